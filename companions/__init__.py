@@ -1,0 +1,1 @@
+"""Did the affected differ from the unaffected?"""

@@ -1,0 +1,1 @@
+"""The commands. Each module loads only when its command runs."""

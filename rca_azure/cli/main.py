@@ -1,0 +1,66 @@
+"""The command group: loads a command only when it runs, and turns errors into exit codes."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from companions.errors import CompanionsError
+from rca_azure import __version__
+from rca_azure.cli.common import config_option, plain
+from rca_azure.errors import RcaError
+
+# Summaries stand here so that --help imports none of the commands.
+_SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
+    "Investigate": {
+        "demo": ("triage", "Triage a simulated incident; needs no account"),
+        "triage": ("triage", "Find and test suspects without a model"),
+    },
+    "Run checks": {
+        "compare": ("compare", "Test whether the affected differ from the unaffected"),
+    },
+    "Read records": {
+        "report": ("records", "Render an investigation"),
+        "verify": ("records", "Recompute every hash and statistic of an investigation"),
+    },
+}
+_MODULES = {name: module for section in _SECTIONS.values() for name, (module, _) in section.items()}
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        module = import_module(f"rca_azure.cli.{_MODULES[cmd_name]}")
+        return next(
+            found for found in vars(module).values() if isinstance(found, click.Command) and found.name == cmd_name
+        )
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, section in _SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(f"{name:<11}", summary) for name, (_, summary) in section.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (RcaError, CompanionsError) as error:
+            click.echo(plain(f"Error: {error.message}\n{error.advice}".strip()), err=True)
+            ctx.exit(error.exit_code if isinstance(error, RcaError) else 2)
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__)
+@config_option
+def cli() -> None:
+    """Root-cause analysis in which the model proposes and code decides.
+
+    \b
+    Example:
+      rca-azure demo
+    """

@@ -1,0 +1,194 @@
+"""The operator's configuration, which bounds what any investigation may do."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, ValidationError, ValidationInfo, model_validator
+
+from rca_azure.errors import InputError, explain_invalid, nearest
+from rca_azure.model import Model
+
+MAX_CONFIG_BYTES = 1_000_000
+HISTORY_SOURCE = "history"
+
+
+def _beside_the_configuration(path: Path, info: ValidationInfo) -> Path:
+    folder: Path = (info.context or {}).get("folder", Path.cwd())
+    return (folder / path.expanduser()).resolve()
+
+
+LocalPath = Annotated[Path, AfterValidator(_beside_the_configuration)]
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
+_GUID = r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+_SEGMENT = r"[\w()-][\w(). -]*"
+
+
+class _Source(Model):
+    tables: list[str] | dict[str, str | None] | None = None
+    """Names, or each name's time column; null marks a lookup table as timeless. Left out: the kind's usual tables."""
+    auto: bool = False
+    """Lets a model query this remote source without approval in generic mode."""
+    upstream: str | None = None
+    """The source that this one is a view or an export of; the two count once."""
+    personal_columns: list[str] = []
+    region: str | None = None
+
+
+class LogAnalyticsSource(_Source):
+    kind: Literal["log-analytics"]
+    workspace_id: str = Field(pattern=f"^{_GUID}$")
+    endpoint: str | None = None
+
+
+class AppInsightsSource(_Source):
+    kind: Literal["app-insights"]
+    # The SDK puts this into the URL unescaped.
+    resource_id: str = Field(
+        pattern=rf"(?i)^/subscriptions/{_GUID}/resourceGroups/{_SEGMENT}"
+        rf"/providers/microsoft\.insights/components/{_SEGMENT}$"
+    )
+    endpoint: str | None = None
+
+
+class KustoSource(_Source):
+    kind: Literal["kusto"]
+    cluster: str
+    database: str
+    tables: dict[str, str | None]
+
+
+class FilesSource(_Source):
+    kind: Literal["files"]
+    path: LocalPath
+
+
+SourceConfig = Annotated[
+    LogAnalyticsSource | AppInsightsSource | KustoSource | FilesSource, Field(discriminator="kind")
+]
+
+
+class LocalStoreConfig(Model):
+    kind: Literal["local"] = "local"
+    path: LocalPath | None = None
+
+
+class BlobStoreConfig(Model):
+    kind: Literal["blob"]
+    account_url: str
+    records_container: str = "records"
+    ledger_container: str = "ledger"
+    keys_container: str = "keys"
+
+
+class Limits(Model):
+    window_days: float = Field(14, gt=0, le=3650)
+    """Baseline start to incident end, on remote sources."""
+    calls: int = Field(200, gt=0)
+    cycles: int = Field(10, gt=0)
+    minutes: int = Field(120, gt=0)
+    rows: int = Field(400_000, gt=0, le=500_000)
+    reply_megabytes: int = Field(60, gt=0, le=64)
+    query_seconds: int = Field(120, gt=0, le=600)
+
+
+class Budget(Model):
+    """A standing cost decision, which unattended runs need."""
+
+    spending_limit_usd: float = Field(gt=0)
+    model: str | None = None
+    cheaper_model: str | None = None
+
+
+class Project(Model):
+    services: list[str] = []
+    sources: list[str] = []
+    repositories: dict[Name, LocalPath] = {}
+    runbooks: list[LocalPath] = []
+    guide: str = Field("", max_length=2000)
+    upstream: list[str] = []
+    downstream: list[str] = []
+
+
+class Config(Model):
+    host: Literal["generic", "azure-sre"] = "generic"
+    credential: Literal["azure-cli", "managed-identity", "workload-identity", "environment"] | None = None
+    client_id: str | None = None
+    cloud: Literal["public", "us-government", "china"] = "public"
+    sources: dict[Name, SourceConfig] = {}
+    file_roots: list[LocalPath] = []
+    """Folders in which a model may name exported files when it opens an investigation."""
+    store: Annotated[LocalStoreConfig | BlobStoreConfig, Field(discriminator="kind")] = LocalStoreConfig()
+    limits: Limits = Limits()
+    budget: Budget | None = None
+    threshold: float = Field(0.05, gt=0, le=0.2)
+    retention_days: int = Field(365, gt=0, le=36_500)
+    attended: bool = False
+    """Whether a person watches the host's runs, so that the hook may ask instead of denying."""
+    catalog: list[LocalPath] = []
+    projects: dict[Name, Project] = {}
+
+    @model_validator(mode="after")
+    def _names_resolve(self) -> Self:
+        if HISTORY_SOURCE in self.sources:
+            raise ValueError(f"the source name {HISTORY_SOURCE!r} is taken by the built-in history")
+        used = [source.upstream for source in self.sources.values() if source.upstream]
+        used += [name for project in self.projects.values() for name in project.sources]
+        for name in used:
+            if name not in self.sources:
+                raise ValueError(f"no source is named {name!r}. {nearest(name, self.sources)}")
+        return self
+
+
+def home() -> Path:
+    return Path(os.environ.get("RCA_AZURE_HOME") or "~/.rca-azure").expanduser().absolute()
+
+
+def config_path(named: Path | None = None) -> Path | None:
+    """The working directory is never searched, because a model may be able to write there."""
+    if chosen := named or os.environ.get("RCA_AZURE_CONFIG"):
+        return Path(chosen).expanduser()
+    return default if (default := home() / "rca.yaml").is_file() else None
+
+
+def load_config(named: Path | None = None) -> Config:
+    """From ``named``, the text of RCA_AZURE_CONFIG_YAML, the file RCA_AZURE_CONFIG, or rca.yaml in the home."""
+    if not named and (inline := os.environ.get("RCA_AZURE_CONFIG_YAML")):
+        return _validated(parse_yaml(inline.encode(), "RCA_AZURE_CONFIG_YAML"), "RCA_AZURE_CONFIG_YAML", Path.cwd())
+    path = config_path(named)
+    if path is None:
+        return Config(file_roots=[Path.cwd()])
+    return _validated(read_yaml(path), str(path), path.absolute().parent)
+
+
+def _validated(document: Any, origin: str, folder: Path) -> Config:
+    try:
+        return Config.model_validate(document or {}, context={"folder": folder})
+    except ValidationError as error:
+        raise InputError(f"{origin}: {explain_invalid(error)}", "See docs/configuration.md for the keys.") from None
+
+
+def read_yaml(path: Path) -> Any:
+    try:
+        with path.open("rb") as file:
+            return parse_yaml(file.read(MAX_CONFIG_BYTES + 1), str(path))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.", "Check the path.") from None
+
+
+def parse_yaml(content: bytes, origin: str) -> Any:
+    import yaml
+
+    if len(content) > MAX_CONFIG_BYTES:
+        raise InputError(
+            f"{origin} is over the limit of {MAX_CONFIG_BYTES:,} bytes.", "Check that it is the right file."
+        )
+    try:
+        return yaml.safe_load(content)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise InputError(f"{origin}, line {line}: {error.problem}.", "Correct the YAML.") from None
+    except (yaml.YAMLError, ValueError, RecursionError):
+        raise InputError(f"{origin} is not readable YAML.", "Save it as UTF-8 text.") from None

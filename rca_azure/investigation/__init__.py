@@ -1,0 +1,1 @@
+"""The operations of an investigation, the rules they enforce and the completion gate."""

@@ -1,0 +1,1 @@
+"""Proposes suspects from one part of the data, leaving the rest to confirm them."""
