@@ -1,1 +1,53 @@
-"""Did the affected differ from the unaffected?"""
+"""Did the affected differ from the unaffected?
+
+>>> from companions import rate_test
+>>> round(rate_test(affected=(7, 15), unaffected=(12, 15)).p_value, 3)
+0.068
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from companions.errors import CompanionsError as CompanionsError
+
+if TYPE_CHECKING:
+    from companions._analysis import analyse as analyse
+    from companions._analysis import analyse_change as analyse_change
+    from companions._change import change_test as change_test
+    from companions._holm import holm as holm
+    from companions._likelihood import Answer as Answer
+    from companions._likelihood import Assessment as Assessment
+    from companions._likelihood import check_likelihood as check_likelihood
+    from companions._likelihood import likelihood_question as likelihood_question
+    from companions._means import mean_test as mean_test
+    from companions._outcome import Outcome as Outcome
+    from companions._rates import rate_test as rate_test
+
+# A name's module is imported on first use, so importing the package loads neither NumPy nor pandas.
+_HOMES = {
+    "rate_test": "_rates",
+    "mean_test": "_means",
+    "change_test": "_change",
+    "holm": "_holm",
+    "analyse": "_analysis",
+    "analyse_change": "_analysis",
+    "Outcome": "_outcome",
+    "Answer": "_likelihood",
+    "Assessment": "_likelihood",
+    "likelihood_question": "_likelihood",
+    "check_likelihood": "_likelihood",
+}
+__all__ = ["CompanionsError", *_HOMES]
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+if not TYPE_CHECKING:  # a type checker would take every misspelt name for Any
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'companions' has no attribute {name!r}")
+        globals()[name] = getattr(import_module(f"companions.{_HOMES[name]}"), name)
+        return globals()[name]
