@@ -1,0 +1,1 @@
+"""Where records, pseudonym keys and the ledger are kept."""
