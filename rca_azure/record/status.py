@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import Final, Literal
 
 from rca_azure.record.hashing import digest
 from rca_azure.record.ledger import LedgerEntry
@@ -12,7 +12,19 @@ from rca_azure.times import now
 
 ApprovalStatus = Literal["Requested", "Approved", "Consumed", "Expired", "Revoked", "Rejected", "Unverifiable"]
 
-READY = "Ready for human sign-off"
+InvestigationState = Literal[
+    "not_applicable",
+    "insufficient_context",
+    "Open",
+    "Paused",
+    "Blocked",
+    "Complete",
+    "Ready for human sign-off",
+    "Provisional",
+    "Inconclusive",
+]
+
+READY: Final = "Ready for human sign-off"
 
 
 def approval_status(record: Record, request: ApprovalRequest) -> ApprovalStatus:
@@ -66,7 +78,17 @@ def missing_reviews(record: Record) -> list[str]:
     return [domain for domain in needed if all(review.subject != domain for review in reviews)]
 
 
-def state_of(record: Record) -> str:
+def objections(record: Record) -> list[str]:
+    """What people have put in the ledger against the verdict since it was recorded."""
+    state = record.state
+    relied_on = state.verdict.attested if state.verdict else []
+    return [
+        *(f"An answer to the reviewer's disagreement {name}" for name in unanswered_dissents(record)),
+        *(f"A standing attestation of {name}" for name in relied_on if not attestation(record, state.evidence[name])),
+    ]
+
+
+def state_of(record: Record) -> InvestigationState:
     """Rule 30, first match wins. An investigation that has not stopped is Open."""
     state = record.state
     if state.investigation.early_exit:
@@ -77,8 +99,21 @@ def state_of(record: Record) -> str:
         return "Open"
     if state.verdict.state != READY:
         return state.verdict.state
-    # The ledger may have changed since the verdict was recorded.
-    relied_on = [state.evidence[name] for name in state.verdict.attested]
-    if unanswered_dissents(record) or not all(attestation(record, evidence) for evidence in relied_on):
+    if objections(record):
         return "Provisional"
     return "Complete" if signature(record) and not missing_reviews(record) else READY
+
+
+def established(record: Record) -> list[str]:
+    """Set A of rule 33: the verdict's findings, for as long as nothing overrides it."""
+    verdict = record.state.verdict
+    return verdict.established if verdict and state_of(record) in (READY, "Complete") else []
+
+
+def leading(record: Record) -> str | None:
+    """The hypothesis to name first, established or not."""
+    verdict, account = record.state.verdict, record.state.account
+    if verdict is None or not verdict.established:
+        return verdict.leading if verdict else None
+    roots = [finding.hypothesis for finding in account.findings if finding.role == "Root cause"] if account else []
+    return next((name for name in roots if name in verdict.established), verdict.established[0])

@@ -67,3 +67,10 @@ def read_summaries(store: Store) -> list[Summary]:
             if record := Record.load_if_present(store, investigation):
                 summaries.append(summarise(record))
     return summaries
+
+
+def stored_summary(store: Store, investigation: str) -> Summary | None:
+    try:
+        return Summary.model_validate_json(store.read_file(investigation, "summary.json") or b"")
+    except ValidationError:
+        return None

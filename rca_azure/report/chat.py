@@ -1,0 +1,94 @@
+"""The chat message (rule 34): the one thing that on-call reads."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from rca_azure.record import models as m
+from rca_azure.report import wording as w
+from rca_azure.report.blocks import Code, Fields, Paragraph
+from rca_azure.report.markdown import to_markdown
+from rca_azure.report.view import Report
+from rca_azure.text import shorten
+
+_MAX_ITEMS = 3
+_MAX_CHARACTERS = 240
+
+
+def chat_fields(report: Report) -> dict[str, Any]:
+    """The message's machine-readable block."""
+    lead = report.lead
+    standing = report.standings.get(lead.id) if lead else None
+    return {
+        "investigation": report.id,
+        "state": report.state,
+        "verified": bool(report.established),
+        "hypothesis": lead.id if lead else None,
+        "target": shorten(lead.target, _MAX_CHARACTERS) if lead else None,
+        "confidence": standing.confidence if standing else None,
+        "ai_assisted": report.ai_assisted,
+        "waiting": [approval.request.id for approval in report.approvals if approval.status == "Requested"],
+        "related": _related(report),
+        "head": report.head,
+    }
+
+
+def chat_message(report: Report) -> str:
+    told, fields = report.account or m.Account(), chat_fields(report)
+    lasting = sorted((a for a in report.actions if a.kind != "Containment"), key=lambda a: (not a.owner, a.owner or ""))
+    now = [action.change for action in report.actions if action.kind == "Containment"]
+    now += [f"Decide {name}: rca-azure approve {report.id} {name}" for name in fields["waiting"]]
+    avoid = told.avoid or ([] if report.established or not report.lead else ["Treat this as the cause yet"])
+    lines = {
+        "Cause" if report.established else "Suspected": _cause(report),
+        "How sure": _sureness(report),
+        "Verify (read-only)": _verification(report),
+        "Do now": now,
+        "Do not": avoid,
+        "Lasting fixes": [f"{action.owner or f'Owner: {w.DECISION_REQUIRED}'} - {action.change}" for action in lasting],
+        "Missing docs or monitoring": told.gaps,
+        "Related": [", ".join(fields["related"])] if fields["related"] else [],
+    }
+    summary = Paragraph(w.headline(report), report.state + (", AI-assisted" if report.ai_assisted else ""))
+    body = Fields([(label, _brief(items)) for label, items in lines.items() if items])
+    # A chat tool may close a fence at any three backticks, or act on <...> inside one.
+    block = json.dumps(fields).replace("`", "\\u0060").replace("<", "\\u003c")
+    return to_markdown([summary, body, Code(block, "json")]) + "\n"
+
+
+def _brief(items: list[str]) -> str:
+    more = [f"And {len(items) - _MAX_ITEMS} more in the report."] if len(items) > _MAX_ITEMS else []
+    return " ".join([*(w.sentence(shorten(item, _MAX_CHARACTERS)) for item in items[:_MAX_ITEMS]), *more])
+
+
+def _related(report: Report) -> list[str]:
+    earlier = [context.locator for context in report.context if context.kind in ("recurrence", "nearby", "overlap")]
+    return list(dict.fromkeys(filter(None, [report.investigation.predecessor, *earlier])))[:5]
+
+
+def _cause(report: Report) -> list[str]:
+    others = [finding for finding in report.established if report.lead and finding.hypothesis != report.lead.id]
+    mechanism = [report.lead.mechanism] if report.lead and report.lead.mechanism else []
+    return mechanism + [f"{finding.role}: {w.claim(report.hypotheses[finding.hypothesis])}" for finding in others]
+
+
+def _sureness(report: Report) -> list[str]:
+    if not report.lead:
+        return [] if report.investigation.early_exit else ["Unverified. No defensible candidate"]
+    standing = w.standing(report, report.lead.id)
+    if report.candidate:
+        return [f"Unverified. {standing}", *(f"Missing: {lack}" for lack in report.candidate.missing[:1])]
+    signed = f"signed off by {report.signed_by.who}" if report.signed_by else "not yet signed off"
+    return [f"{standing}. The gate passed; {signed}"]
+
+
+def _verification(report: Report) -> list[str]:
+    if not report.lead:
+        return []
+    tests = [report.tests[pair.test] for pair in report.supporting(report.lead.id) if pair.test]
+    steps = [
+        f"In {test.design.table}: {w.sentence(test.prediction)} The query is {test.id} in the report" for test in tests
+    ]
+    steps = steps[:1] + ([f"Next test: {test}"] if report.candidate and (test := report.candidate.next_test) else [])
+    return [*steps, f"Recompute it all with rca-azure verify {report.id}"]

@@ -1,0 +1,206 @@
+"""Parts 5 to 8: the account and its gate, what to do, the audit, and how to go on."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from rca_azure.record import models as m
+from rca_azure.report import wording as w
+from rca_azure.report.blocks import (
+    Block,
+    Bullets,
+    Card,
+    Check,
+    Checklist,
+    Code,
+    Heading,
+    Paragraph,
+    Table,
+    Unavailable,
+    bullets,
+    fields,
+    table,
+)
+from rca_azure.report.view import Approval, Report
+from rca_azure.text import shorten
+
+
+def account(report: Report) -> list[Block]:
+    told = report.account or m.Account()
+    blocks: list[Block] = [_link(report, finding) for finding in told.findings] or [
+        Paragraph("No account is proposed.")
+    ]
+    blocks += bullets("Effects of the cause, not rivals to it", told.consequences)
+    if told.no_rival_reason:
+        blocks.append(Paragraph(told.no_rival_reason, "Why no rival was tested"))
+    blocks += bullets("Contrary evidence, as explained", [f"{name}: {why}" for name, why in told.explained.items()])
+    moments = [
+        [
+            w.moment(entry.at) + ("" if entry.offset == "+00:00" else f" (given at {entry.offset})"),
+            entry.what,
+            ", ".join([entry.basis, *entry.evidence]),
+        ]
+        for entry in report.timeline
+    ]
+    blocks += table("Timeline", ["Time (UTC)", "What happened", "Basis"], moments)
+    checks = [
+        Check(c.met, f"{c.number}. {c.title}" + (f" ({', '.join(c.citations)})" if c.citations else ""), c.lacks)
+        for c in report.gate
+    ]
+    return [*blocks, Heading("Completion gate"), Checklist(checks) if checks else Paragraph("Not evaluated yet.")]
+
+
+def _link(report: Report, finding: m.Finding) -> Paragraph:
+    hypothesis = report.hypotheses[finding.hypothesis]
+    label = finding.role if finding in report.established else f"Proposed as {finding.role.lower()}, unverified"
+    mechanism = w.sentence(hypothesis.mechanism or f"Mechanism: {Unavailable('none was proposed')}")
+    seen = f" Seen in {', '.join(finding.mechanism_evidence)}." if finding.mechanism_evidence else ""
+    return Paragraph(f"{w.claim(hypothesis)} ({hypothesis.id}). {mechanism}{seen}", label)
+
+
+def actions(report: Report) -> list[Block]:
+    told = report.account or m.Account()
+    return [
+        *([_action(action) for action in report.actions] or [Paragraph("No action is recommended yet.")]),
+        *bullets("Do not", told.avoid),
+        *bullets("Missing docs or monitoring", told.gaps),
+        *bullets("Withheld until their cause is established", [a.change for a in report.withheld_actions]),
+        *_open_decisions(report),
+    ]
+
+
+def _action(action: m.Action) -> Card:
+    details = fields(
+        ("Owner", action.owner or w.DECISION_REQUIRED),
+        ("Due", action.due or w.DECISION_REQUIRED),
+        ("Addresses", ", ".join(filter(None, [action.cause, *action.evidence]))),
+        ("Done when", action.done_when),
+        ("Measured by", action.measured_by),
+        ("Residual risk", action.residual_risk),
+        *([("Expires", action.expires)] if action.expires else []),
+        why="nobody stated it",
+    )
+    return Card(action.change, [details], badge=action.kind, unfolded=True)
+
+
+def _open_decisions(report: Report) -> list[Block]:
+    answered = report.account.explained if report.account else {}
+    blocks: list[Block] = []
+    for approval in report.approvals:
+        if approval.status == "Requested":
+            asked = approval.request
+            blocks += [
+                Paragraph(f"{asked.id} seeks: {asked.evidence_sought}", "Approve or reject"),
+                Code(f"rca-azure approve {report.id} {asked.id}", "console"),
+            ]
+    for name, dissent in report.dissents.items():
+        if name not in answered:
+            blocks.append(Paragraph(f"{dissent.who} disagrees: {dissent.note}", f"Answer {name}", "warn"))
+    if report.established and report.state != "Complete":
+        commands = [f"rca-azure sign-off {report.id} --domain {domain}" for domain in report.missing_reviews]
+        commands += [] if report.signed_by else [f"rca-azure sign-off {report.id} --head {(report.head or '')[:16]}"]
+        blocks += [
+            Paragraph("If you agree, run this. It verifies the record and asks you to confirm.", "Sign off"),
+            Code("\n".join(commands), "console"),
+        ]
+    return [Heading("Open decisions"), *blocks] if blocks else []
+
+
+def audit(report: Report) -> list[Block]:
+    statuses = Counter(call.status for call in report.calls)
+    tally = ", ".join(f"{count:,} {name}" for name, count in statuses.most_common())
+    refusals = [
+        [w.moment(call.at), call.tool, call.severity or "not rated", shorten(call.request, 200), " ".join(call.reasons)]
+        for call in report.calls
+        if call.decision == "deny" or (call.decision == "approval" and call.authority is None)
+    ]
+    decisions = [
+        [w.moment(entry.at), f"{entry.kind}: {entry.subject}", entry.who, entry.channel, entry.note]
+        for entry in report.decisions
+    ]
+    blocks: list[Block] = [
+        Paragraph(
+            f"{w.counted(len(report.calls), 'call')}{f' ({tally})' if tally else ''}; "
+            f"{w.counted(len(refusals), 'refusal')}; {w.counted(len(report.approvals), 'approval request')}."
+        ),
+        *table("Refusals and scope violations", ["Time", "Tool", "Severity", "Request", "Why"], refusals),
+        *table("People's decisions", ["Time", "Decision", "By", "Channel", "Note"], decisions),
+        *map(_approval, report.approvals),
+    ]
+    if report.calls:
+        headers = ["Time", "Call", "Authority", "Outcome", "Request"]
+        blocks.append(Card("Every call", [Table(headers, [_call(call) for call in report.calls])]))
+    if report.redactions:
+        notices = dict.fromkeys(
+            f"{notice.category} in {notice.where}{f' ({notice.evidence})' if notice.evidence else ''}. "
+            f"Who might need it: {w.sentence(notice.needed_by)} Impact: {w.sentence(notice.impact)} "
+            f"The original: {w.sentence(notice.original)}"
+            for notice in report.redactions
+        )
+        blocks.append(Card("Redaction notices", [Bullets(list(notices))], badge=str(len(notices))))
+    return [*blocks, _provenance(report)]
+
+
+def _call(call: m.Call) -> list[str]:
+    rows = "" if call.rows is None else f", {w.counted(call.rows, 'row')}"
+    return [
+        w.moment(call.at),
+        f"{call.tool} on {call.target}",
+        call.authority or call.decision,
+        call.status + rows + (f": {call.problem}" if call.problem else ""),
+        shorten(call.request, 100),
+    ]
+
+
+def _approval(approval: Approval) -> Card:
+    request = approval.request
+    details = fields(
+        ("Risk", request.risk),
+        ("Used", f"{approval.uses} of {w.counted(request.count, 'call')}"),
+        ("Expires", w.moment(request.expires_at)),
+        *([("Rollback", request.rollback)] if request.rollback else []),
+    )
+    calls = [Code(call.model_dump_json(indent=2, exclude={"digest"}), "json") for call in request.calls]
+    return Card(request.evidence_sought, [details, *calls], request.id, approval.status)
+
+
+def _provenance(report: Report) -> Card:
+    opening, cost = report.investigation, report.cost
+    rows: list[tuple[str, object]] = [
+        ("Head hash", report.head),
+        ("Opened", w.moment(opening.opened_at)),
+        ("Made with", f"rca-azure {opening.package_version} in host mode {opening.host}"),
+        ("Retention", f"{opening.retention_days} days from the last activity; then purge deletes it and its key"),
+    ]
+    if cost:
+        limits = f"{cost.calls} calls, {cost.cycles} cycles, {cost.minutes} minutes"
+        rows.append(("Budget", f"{limits} ({cost.choice}: {cost.decided_by})"))
+    if cost and report.ai_assisted:
+        rows += [
+            ("Model", cost.model),
+            ("Cost estimate", cost.estimate),
+            ("Spending limit", None if cost.limit_usd is None else f"USD {cost.limit_usd:.2f}"),
+            ("Spent", None if report.spent_usd is None else f"USD {report.spent_usd:.2f}"),
+        ]
+    return Card("The record", [fields(*rows, why="the host did not report it")])
+
+
+def resuming(report: Report) -> list[Block]:
+    if report.investigation.early_exit:
+        return [Paragraph("There is nothing to resume. If something is failing, open an investigation with its signs.")]
+    rows: list[tuple[str, object]] = []
+    if paused := report.paused:
+        rows.append(("Paused", paused.reason + (" A new cost decision is needed." * paused.needs_cost_decision)))
+    rows += [
+        ("Next", "A person decides: see Open decisions" if report.established else report.next_step),
+        ("Checkpoint", f"The record itself. Ask an agent to resume {report.id}; no finished test is repeated"),
+        ("Redaction", _REDACTION[report.redaction_effect]),
+    ]
+    return [fields(*rows, why="the gate has not been evaluated since the last change")]
+
+
+_REDACTION = {
+    "did not contribute": "It did not contribute to this state",
+    "may have contributed": "It may have contributed: values were removed from evidence that was weighed",
+    "unassessed": "Whether it contributed is unassessed: values were removed, though from no evidence that was weighed",
+}

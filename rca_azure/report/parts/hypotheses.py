@@ -1,0 +1,164 @@
+"""Part 3: the hypotheses, and how each piece of evidence bears on them."""
+
+from __future__ import annotations
+
+from rca_azure.record import models as m
+from rca_azure.report import wording as w
+from rca_azure.report.blocks import Block, Card, Figure, Heading, Paragraph, Table, Tone, Unavailable, fields, table
+from rca_azure.report.view import Family, Pair, Report
+
+_ORDER = ["Supported", "Testing", "Unresolved", "Proposed", "Disproved"]
+_TONES: dict[str, Tone] = {"Supported": "good", "Disproved": "bad"}
+_PAIR_HEADERS = ["Pair", "Bearing", "Cohorts", "Effect (interval)", "Adjusted p", "Band (reasoning confidence)"]
+_MAX_DEPTH = 20
+
+
+def hypotheses(report: Report) -> list[Block]:
+    if not report.hypotheses:
+        return [Paragraph("None was proposed.")]
+    return [*_tree(report), *_confirmatory(report), Figure("effects"), *_exploratory(report), *_likelihoods(report)]
+
+
+def _disposition(report: Report, hypothesis: str) -> str:
+    standing = report.standings.get(hypothesis)
+    return standing.disposition if standing else "Proposed"
+
+
+def _tree(report: Report) -> list[Card]:
+    """Successors under their parents; the branch that the report is about first, and what was ruled out last."""
+    lines: dict[str | None, list[str | None]] = {None: [None]}
+    children: dict[str | None, list[m.Hypothesis]] = {}
+    for hypothesis in report.hypotheses.values():
+        above = lines[hypothesis.parent][:_MAX_DEPTH]
+        lines[hypothesis.id] = [*above, hypothesis.id]
+        children.setdefault(above[-1], []).append(hypothesis)
+    leading = lines[report.lead.id] if report.lead else []
+
+    def branch(parent: str | None) -> list[Card]:
+        found = children.get(parent, [])
+        found.sort(key=lambda child: (child.id not in leading, _ORDER.index(_disposition(report, child.id))))
+        return [_hypothesis(report, child, branch(child.id)) for child in found]
+
+    return branch(None)
+
+
+def _hypothesis(report: Report, hypothesis: m.Hypothesis, successors: list[Card]) -> Card:
+    standing, disposition = report.standings.get(hypothesis.id), _disposition(report, hypothesis.id)
+    rows: list[tuple[str, object]] = [
+        ("Mechanism", hypothesis.mechanism),
+        ("Predicts", hypothesis.predictions),
+        ("Would be disproved by", hypothesis.disproved_by),
+    ]
+    if standing:
+        weighed = f"for: {', '.join(standing.evidence_for) or 'none'}; "
+        rows += [
+            ("Evidence", f"{weighed}against: {', '.join(standing.evidence_against) or 'none'}"),
+            ("Standing", f"{standing.confidence} confidence since a {standing.by}'s call at {w.moment(standing.at)}"),
+        ]
+    if disposition != "Disproved":
+        rows += [("Missing", standing and (standing.missing or "Nothing")), ("Next test", hypothesis.next_test)]
+    if hypothesis.parent:
+        rows.append(("Revises", hypothesis.parent))
+    if hypothesis.supplied:
+        rows.append(("Origin", "Supplied with the question, not verified"))
+    badge = w.standing(report, hypothesis.id)
+    if standing and disposition == "Disproved" and standing.evidence_against:
+        badge += f" by {', '.join(standing.evidence_against)}"
+    details = fields(*rows, why="none was proposed")
+    return Card(w.claim(hypothesis), [details], hypothesis.id, badge, _TONES.get(disposition, "plain"), successors)
+
+
+def _band(report: Report, pair: Pair) -> str:
+    if not pair.likelihood:
+        return "Unassessed"
+    likelihood = report.likelihoods[pair.likelihood]
+    return f"{likelihood.band} ({likelihood.reasoning_confidence}), {likelihood.id}"
+
+
+def _names(pair: Pair) -> str:
+    return ", ".join(filter(None, [pair.hypothesis, pair.evidence, pair.test]))
+
+
+def _pair_row(report: Report, pair: Pair) -> list[str]:
+    if not pair.test:
+        return [_names(pair), pair.bearing, "no cohorts", pair.class_reason, "no p-value", _band(report, pair)]
+    test, result = report.tests[pair.test], report.results[pair.test]
+    if not (found := result.statistic):
+        return [_names(pair), pair.bearing, "a check", w.outcome(test, result), "no p-value", _band(report, pair)]
+    effect = ("" if found.direction == "none" else f"{found.direction}: ") + w.effect(found, test.design)
+    p_value = f"{found.adjusted_p_value:.2g}"
+    return [_names(pair), pair.bearing, w.sizes(found, test.design), effect, p_value, _band(report, pair)]
+
+
+def _threshold(family: Family) -> str:
+    return (
+        f"Holm's correction over {w.counted(family.size, 'planned test')}, at a threshold of {family.threshold:.3g} "
+        f"(the investigation's {family.investigation_threshold:.3g} over {family.rank} squared)."
+    )
+
+
+def _confirmatory(report: Report) -> list[Block]:
+    remaining = [pair for pair in report.pairs if pair.evidence_class == "Confirmatory"]
+    blocks: list[Block] = [Heading("Confirmatory pairs")]
+    if not remaining:
+        return [*blocks, Paragraph("None: no prediction has been tested on unseen data.")]
+    for family in report.families:
+        if rows := [_pair_row(report, pair) for pair in remaining if pair.test in family.tests]:
+            blocks += [Paragraph(_threshold(family), f"Family {family.rank}"), Table(_PAIR_HEADERS, rows)]
+            remaining = [pair for pair in remaining if pair.test not in family.tests]
+    if remaining:
+        rows = [_pair_row(report, pair) for pair in remaining]
+        blocks += [
+            Paragraph("These have no p-value and belong to no family.", "Checks and attested evidence"),
+            Table(["Pair", "Bearing", "Result", _PAIR_HEADERS[-1]], [[row[0], row[1], row[3], row[5]] for row in rows]),
+        ]
+    return blocks
+
+
+def _exploratory(report: Report) -> list[Block]:
+    rows = [
+        [
+            _names(pair),
+            pair.bearing,
+            pair.class_reason,
+            "The same prediction, tested on data not yet seen"
+            if pair.test
+            else "A declared test, or a person's attestation of a primary source",
+            _band(report, pair),
+        ]
+        for pair in report.pairs
+        if pair.evidence_class == "Exploratory"
+    ]
+    return table("Exploratory pairs", ["Pair", "Bearing", "Why exploratory", "What would confirm", "Band"], rows)
+
+
+def _likelihoods(report: Report) -> list[Block]:
+    cards = [_likelihood(report.likelihoods[pair.likelihood]) for pair in report.pairs if pair.likelihood]
+    if not cards:
+        return []
+    caveat = Paragraph("Bands and their ranges are model-elicited and uncalibrated. They are never multiplied.")
+    return [Heading("Likelihood assessments"), caveat, *cards]
+
+
+def _likelihood(likelihood: m.Likelihood) -> Card:
+    answer = likelihood.assessment.get("answer")
+    stated = {**(answer if isinstance(answer, dict) else {}), **likelihood.assessment}
+    rows = [
+        (name.replace("_", " ").capitalize(), _range(value) if name.endswith("_range") else value)
+        for name, value in stated.items()
+        if name not in ("answer", "band", "direction", "label")
+    ]
+    details = fields(
+        *rows,
+        ("Assessor had seen the statistics", "Yes" if likelihood.saw_statistics else "No"),
+        ("Assessed", f"{w.moment(likelihood.at)} on host {likelihood.host}"),
+        ("Model", likelihood.model or Unavailable("no model was named")),
+        why="the assessor gave none",
+    )
+    return Card(f"{likelihood.evidence} on {likelihood.hypothesis}", [details], likelihood.id, likelihood.band)
+
+
+def _range(bounds: object) -> str | None:
+    if not isinstance(bounds, list | tuple):
+        return None
+    return " to ".join("unbounded" if bound is None else f"{bound:.2g}" for bound in bounds)

@@ -1,0 +1,116 @@
+"""Phrases that several parts and forms of a report share."""
+
+from __future__ import annotations
+
+from datetime import datetime
+
+from rca_azure.record import models as m
+from rca_azure.record.design import Cohort, Design
+from rca_azure.report.view import Pair, Report
+from rca_azure.text import shorten
+from rca_azure.times import Window
+
+DECISION_REQUIRED = "Decision required"
+PLANNING_ONLY = "Unverified, and for planning only. Do not treat it as the cause."
+
+
+def moment(at: datetime) -> str:
+    return f"{at:%Y-%m-%d %H:%M:%S}Z"
+
+
+def span(window: Window) -> str:
+    same_day = window.start.date() == window.end.date()
+    return f"{moment(window.start)} to {f'{window.end:%H:%M:%S}Z' if same_day else moment(window.end)}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def sentence(text: str) -> str:
+    return text if text.rstrip().endswith((".", "?", "!")) else f"{text.rstrip()}."
+
+
+def number(value: float | None, design: Design, *, difference: bool = False) -> str:
+    if value is None:
+        return "unbounded" if difference else "unknown"
+    sign = "+" if difference else ""
+    if design.rate:
+        return f"{value * 100:{sign}.1f}{'' if difference else '%'}"
+    return f"{value:{sign},.0f}" if abs(value) >= 1000 else f"{value:{sign}.3g}"
+
+
+def effect(statistic: m.Statistic, design: Design) -> str:
+    if statistic.effect is None:
+        return "no estimate"
+    text = number(statistic.effect, design, difference=True) + (" points" if design.rate else "")
+    if not statistic.interval:
+        return text
+    low, high = (number(bound, design, difference=True) for bound in statistic.interval)
+    return f"{text} ({low} to {high}{'' if statistic.interval_measured else '; coverage not measured'})"
+
+
+def sizes(statistic: m.Statistic, design: Design) -> str:
+    if design.kind == "change":
+        return f"{statistic.affected_units:,} buckets after, {statistic.control_units:,} before"
+    return f"{statistic.affected_units:,} affected, {statistic.control_units:,} control"
+
+
+def cohort(members: Cohort | str) -> str:
+    if isinstance(members, str):
+        return "the rest" if members == "rest" else "its own past"
+    listed = {column: value if isinstance(value, list) else [value] for column, value in members.items()}
+    return ", ".join(f"{column}={'|'.join(map(str, values))}" for column, values in listed.items()) or "all rows"
+
+
+def measure(design: Design) -> str:
+    if design.measure:
+        return f"{'rate' if design.rate else 'mean'} of {design.measure}"
+    return "volume" if design.volume else "matching rows"
+
+
+def outcome(test: m.PlannedTest, result: m.TestResult) -> str:
+    """What an executed test found, in one line."""
+    if not (found := result.statistic):
+        matches = "" if result.matches is None else f" ({counted(result.matches, 'matching row')})"
+        return f"the check {'held' if result.held else 'did not hold'}{matches}"
+    significance = "" if found.significant else ", not significant"
+    return f"{effect(found, test.design)}, adjusted p = {found.adjusted_p_value:.2g}{significance}"
+
+
+def support(report: Report, pair: Pair) -> str:
+    if pair.test:
+        test = report.tests[pair.test]
+        return (
+            f"{sentence(test.prediction)} Result: {outcome(test, report.results[test.id])} ({test.id}, {pair.evidence})"
+        )
+    return f"{report.evidence[pair.evidence].observation} ({pair.evidence}, {pair.class_reason})"
+
+
+def claim(hypothesis: m.Hypothesis) -> str:
+    """The condition, led by the target unless it names it."""
+    named = hypothesis.target in hypothesis.condition
+    return hypothesis.condition if named else f"{hypothesis.target}: {hypothesis.condition}"
+
+
+def standing(report: Report, hypothesis: str) -> str:
+    found = report.standings.get(hypothesis)
+    if found and found.disposition == "Supported":
+        return f"Supported, {found.confidence.lower()} confidence"
+    return found.disposition if found else "Proposed"
+
+
+def headline(report: Report) -> str:
+    opening = report.investigation
+    if opening.early_exit:
+        return shorten(f"Not investigated: {opening.early_exit_reason or opening.early_exit}", 200)
+    if not report.lead:
+        return "No cause established"
+    return shorten(f"{'' if report.established else 'Unverified: '}{claim(report.lead)}", 200)
+
+
+def authorship(report: Report) -> str:
+    if not report.ai_assisted:
+        return "No model took part. Code computed every number and decided the state."
+    model = f" ({report.cost.model})" if report.cost and report.cost.model else ""
+    return f"AI-assisted: a model{model} proposed and worded the findings. Code ran the tests and decided the state."

@@ -1,0 +1,176 @@
+"""Records written event by event, for tests of what reads them."""
+
+from datetime import UTC, datetime, timedelta
+
+from rca_azure.record import models as m
+from rca_azure.record.design import Design, Point, Series
+from rca_azure.record.log import Record
+from rca_azure.times import Window, now
+
+ID = "20260301-ab12cd34"
+ONSET = datetime(2026, 3, 1, 14, tzinfo=UTC)
+BASELINE = Window(start=ONSET - timedelta(hours=1), end=ONSET)
+INCIDENT = Window(start=ONSET, end=ONSET + timedelta(hours=1))
+
+
+def opening(investigation=ID, **changes):
+    stated = {"opened_at": now(), "question": "Why does checkout fail?", "services": ["checkout"], "retention_days": 30}
+    return m.Investigation(
+        id=investigation, host="generic", package_version="0.1.0", threshold=0.05, **stated | changes
+    )
+
+
+def append(record, *events, actor="person"):
+    record.emit(*events)
+    record.commit("test", actor)
+    return record
+
+
+def opened(store, investigation=ID, **changes):
+    scope = m.DeclaredScope(purpose="Find the cause", sources=["prod"], baseline=BASELINE, incident=INCIDENT)
+    return append(Record(store, opening(investigation, **changes)), scope)
+
+
+def note(text):
+    return m.TimelineEntry(at=ONSET, what=text, basis="Observed")
+
+
+def request(**changes):
+    call = m.ExactCall(tool="query", target="prod", parameters={"kql": "AppTraces | take 5"}, digest="d" * 64)
+    stated = {"id": "A-001", "calls": [call], "count": 1, "expires_at": now() + timedelta(hours=1)}
+    return m.ApprovalRequest(
+        evidence_sought="Start-up errors", risk="Reads traces", requested_at=now(), **stated | changes
+    )
+
+
+def source(number, name, **changes):
+    return m.SourceRecord(
+        id=f"S-00{number}", name=name, kind="kusto", locator=name, tables={"Requests": "Time"}, **changes
+    )
+
+
+def outside_evidence(**changes):
+    stated = {
+        "id": "E-003",
+        "kind": "reproduction",
+        "locator": "build 812",
+        "observation": "An empty cart crashes 2.4.1",
+    }
+    return m.Evidence(
+        origin="reported by the caller",
+        hypothesis="H-001",
+        bearing="supports",
+        collected_at=ONSET,
+        reliability="On the caller's word",
+        fingerprint="outside",
+        **stated | changes,
+    )
+
+
+def tried(number, target, bearing, **changes):
+    """A hypothesis with an executed test and its evidence."""
+    hypothesis, test, evidence = (f"{prefix}-00{number}" for prefix in "HTE")
+    supports = bearing == "supports"
+    points = [Point(at=ONSET + timedelta(minutes=step), value=0.3 if step >= 0 else 0.01) for step in range(-10, 10)]
+    planned = {"evidence_class": "Confirmatory", "class_reason": "predicted before the data was seen"} | changes
+    return [
+        m.Hypothesis(
+            id=hypothesis,
+            target=target,
+            condition=f"{target} is faulty",
+            mechanism=f"{target} drops requests",
+            predictions=["It fails more"],
+            disproved_by="It fails as the others do",
+        ),
+        m.PlannedTest(
+            id=test,
+            hypothesis=hypothesis,
+            prediction=f"{target} fails more than the rest",
+            supported_by="A higher rate",
+            refuted_by="A lower rate",
+            direction="higher",
+            min_effect=None,
+            necessary=True,
+            design=Design(kind="change", source="prod", table="Requests", affected={"Role": target}, rate="Failed"),
+            fingerprint=test,
+            lineages=[],
+            family=f"{ID}/2",
+            family_size=2,
+            family_rank=2,
+            threshold=0.0125,
+            **planned,
+        ),
+        m.TestResult(
+            test=test,
+            status="Executed",
+            queries=[f"Requests\n| where Role == '{target}'\n| summarize avg(Failed) by bin(Time, 1m)"],
+            statistic=m.Statistic(
+                method="permutation",
+                p_value=0.001,
+                adjusted_p_value=0.002,
+                significant=True,
+                direction="higher" if supports else "lower",
+                effect=0.29 if supports else -0.1,
+                interval=(0.25, 0.33) if supports else (None, -0.05),
+                interval_measured=True,
+                affected_value=0.3,
+                control_value=0.01,
+                affected_units=10,
+                control_units=12,
+                detectable_effect=None,
+            ),
+            bearing=bearing,
+            evidence=evidence,
+            series=[Series(label=target, measure="failure rate", points=points)],
+        ),
+        m.Evidence(
+            id=evidence,
+            origin="test",
+            kind="measurement",
+            locator="prod",
+            observation=f"The failures of {target} moved",
+            test=test,
+            collected_at=ONSET,
+            reliability="Computed by code",
+            fingerprint=test,
+        ),
+        m.Standing(
+            hypothesis=hypothesis,
+            disposition="Supported" if supports else "Disproved",
+            confidence="High" if supports else "Low",
+            evidence_for=[evidence] * supports,
+            evidence_against=[evidence] * (not supports),
+            at=ONSET,
+            by="model",
+        ),
+    ]
+
+
+def verdict(*, passed=True, **changes):
+    gate = [
+        m.Criterion(number=number, title=f"Criterion {number}", met=True, citations=["E-001"]) for number in range(1, 7)
+    ]
+    if passed:
+        return m.Verdict(
+            state="Ready for human sign-off", gate=gate, established=["H-001"], next_step="Sign", **changes
+        )
+    gate[1] = m.Criterion(number=2, title="Criterion 2", met=False, lacks=["Mechanism evidence for H-001"])
+    return m.Verdict(state="Provisional", gate=gate, leading="H-001", next_step="Look for an error", **changes)
+
+
+def concluded(store, investigation=ID, *, passed=True, target="web", **account):
+    actions = [
+        m.Action(kind="Containment", change="Roll back", cause="H-001"),
+        m.Action(kind="Corrective", change="Guard the empty cart", cause="H-001", owner="Checkout team"),
+    ]
+    findings = [m.Finding(hypothesis="H-001", mechanism_evidence=["E-001"], removal_achieves="Failures stop")]
+    return append(
+        opened(store, investigation),
+        source(1, "prod"),
+        *tried(1, target, "supports"),
+        *tried(2, "sql", "contradicts"),
+        note("Failures begin"),
+        m.Conclusion(account=m.Account(findings=findings, actions=actions, **account)),
+        verdict(passed=passed, withheld_actions=[] if passed else [1]),
+        actor="model",
+    )
