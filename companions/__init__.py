@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from companions._means import mean_test as mean_test
     from companions._outcome import Outcome as Outcome
     from companions._rates import rate_test as rate_test
+    from companions.tables.hashing import table_sha256 as table_sha256
+    from companions.tables.reader import read_table as read_table
 
 # A name's module is imported on first use, so importing the package loads neither NumPy nor pandas.
 _HOMES = {
@@ -32,6 +34,8 @@ _HOMES = {
     "analyse": "_analysis",
     "analyse_change": "_analysis",
     "Outcome": "_outcome",
+    "read_table": "tables.reader",
+    "table_sha256": "tables.hashing",
     "Answer": "_likelihood",
     "Assessment": "_likelihood",
     "likelihood_question": "_likelihood",

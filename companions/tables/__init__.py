@@ -1,0 +1,1 @@
+"""Tables as people bring them: one reader, and one hash of their content."""

@@ -1,0 +1,126 @@
+"""Gives a column of text the type that every one of its cells has. One odd cell leaves it text, and says why."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import Literal
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from companions.errors import CompanionsError
+from companions.tables.dates import looks_like_a_date, to_instants
+from companions.tables.numbers import DecimalMark, looks_like_a_number, to_numbers
+
+Declared = Callable[[str], Literal["string", "dynamic"] | None]
+"""Says, from its name, that a column is text or JSON whatever its cells look like."""
+
+SAMPLE = 1000
+_PROBLEM = b"problem"
+_MISSING = ["", "-", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "Null", "None", "<NA>", "NaT", "\\N"]
+_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_VERSION = re.compile(r"(?i)(version|release|build|revision|(^|[ _])ver)$")
+_ZONE = re.compile(r"(?i)(.+?) ?\[(UTC|[^\]]*\bTime\b[^\]]*|(?:UTC|GMT)[^\]]+)\]")
+_FEW = 20
+
+
+def undeclared(name: str) -> None:
+    return None
+
+
+def problem_of(field: pa.Field) -> str:
+    """Why a column that looks like numbers or times was left as text; empty if it was not."""
+    problem: bytes = (field.metadata or {}).get(_PROBLEM, b"")
+    return problem.decode()
+
+
+def is_text(kind: pa.DataType) -> bool:
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind))
+
+
+def with_types(cells: pa.Table, declared: Declared, mark: DecimalMark | None = ".") -> pa.Table:
+    """Types each text column of ``cells``. Times in a zone that the header merely names stay text."""
+    fields, columns = [], []
+    for heading, column in zip(cells.column_names, cells.columns, strict=True):
+        zoned = _ZONE.fullmatch(heading)
+        name, problem = zoned[1] if zoned and zoned[1] not in cells.column_names else heading, ""
+        if zoned and zoned[2].upper() != "UTC":
+            column = column.cast(pa.string())
+            problem = f"its times are in {zoned[2]}, whose offset is not given. Export them in UTC."
+        elif is_text(column.type):
+            column, problem = _typed(name, column, declared, mark)
+        fields.append(
+            pa.field(name, column.type, metadata={_PROBLEM: f"Column {name}: {problem}"} if problem else None)
+        )
+        columns.append(column)
+    return pa.table(columns, schema=pa.schema(fields))
+
+
+def _typed(
+    name: str, column: pa.ChunkedArray, declared: Declared, mark: DecimalMark | None
+) -> tuple[pa.ChunkedArray | pa.Array, str]:
+    # Where the parser kept each distinct cell once, all the work is done on those alone.
+    coded = column.combine_chunks() if pa.types.is_dictionary(column.type) else None
+    text = pc.utf8_trim_whitespace(column if coded is None else coded.dictionary)
+    values, problem = None, ""
+    if not declared(name) and not _VERSION.search(name):
+        try:
+            values = _values(text, mark)
+        except CompanionsError as error:
+            problem = str(error)
+    if values is not None:
+        return values if coded is None else values.take(coded.indices), ""
+    if coded is None:
+        return text, problem
+    distinct = pc.dictionary_encode(text)
+    if len(distinct.dictionary) == len(text):
+        return pa.DictionaryArray.from_arrays(coded.indices, text, safe=False), problem
+    return distinct.take(coded.indices), problem
+
+
+def _values(text: pa.Array, mark: DecimalMark | None) -> pa.Array | None:
+    """The cells as booleans, times or numbers; None when they are text."""
+    sample = [cell for cell in text[:SAMPLE].to_pylist() if cell and cell not in _MISSING]
+    if sample and not any(_mostly(sample, test) for test in (looks_like_a_number, looks_like_a_date, _is_truth)):
+        return None
+    missing = pc.is_in(text, pa.array(_MISSING))
+    if pc.any(missing).as_py():
+        text = pc.if_else(missing, None, text)
+    sample = sample or text.drop_null()[:SAMPLE].to_pylist()
+    if not sample:
+        return None
+    if all(map(_is_truth, sample)):
+        places = pc.index_in(pc.utf8_lower(text), pa.array(list(_TRUTH)))
+        if places.null_count == text.null_count and pc.any(pc.utf8_is_alpha(text)).as_py():
+            return pa.array(list(_TRUTH.values())).take(places)
+    if _mostly(sample, looks_like_a_date):
+        return to_instants(text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text)
+    if not _mostly(sample, looks_like_a_number):
+        return None
+    numbers = to_numbers(text, mark)
+    return None if _are_labels(text, numbers) else numbers
+
+
+def _mostly(sample: list[str], test: Callable[[str], bool]) -> bool:
+    return 2 * sum(map(test, sample[:100])) >= len(sample[:100])
+
+
+def _is_truth(cell: str) -> bool:
+    return cell.lower() in _TRUTH
+
+
+def _are_labels(text: pa.Array, numbers: pa.Array) -> bool:
+    """Whether reading the cells as numbers would lose what tells them apart: 007, a 20-digit ID, 2.1 beside 2.10."""
+    after_zero = pc.utf8_slice_codeunits(text.filter(pc.starts_with(text, "0")), 1, 2)
+    if pc.any(pc.utf8_is_digit(after_zero)).as_py():
+        return True
+    if pa.types.is_integer(numbers.type):
+        return False
+    if pc.max(numbers).as_py() >= 2**63 and pc.all(pc.utf8_is_digit(text)).as_py():
+        return True
+    if len(pc.unique(text[:SAMPLE])) > _FEW:
+        return False
+    dotted = pc.match_substring_regex(text, r"^\d+\.0*[1-9]\d*$")
+    return len(pc.unique(numbers.filter(dotted))) < len(pc.unique(text.filter(dotted)))

@@ -1,0 +1,107 @@
+"""CSV and its relatives. The first lines settle the dialect; Arrow parses the rest, every cell as text."""
+
+from __future__ import annotations
+
+import codecs
+import csv
+import io
+from collections import Counter
+from collections.abc import Callable
+from itertools import islice
+
+import pyarrow as pa
+import pyarrow.csv as arrow_csv
+
+from companions.errors import CompanionsError
+from companions.tables.columns import SAMPLE, Declared, with_types
+from companions.tables.layout import column_names, header_row, without_clutter
+from companions.tables.numbers import DecimalMark, decimal_mark
+
+_HEAD_BYTES = 1 << 20
+_BLOCK_BYTES = 4 << 20
+_CODED = pa.dictionary(pa.int32(), pa.string())
+
+
+def read_delimited(open_stream: Callable[[], pa.NativeFile], declared: Declared, *, peek: bool) -> pa.Table:
+    with open_stream() as stream:
+        head = stream.read(_HEAD_BYTES)
+    if len(head) == _HEAD_BYTES:
+        head = head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1]
+    lines = io.StringIO(head.decode("utf-8-sig"), newline="").readlines()
+    delimiter = max("\t;,|", key=lambda candidate: _regularity(_rows(lines, candidate, 100)[0]))
+    rows, ends = _rows(lines, delimiter, SAMPLE)
+    place = header_row(rows)
+    names, body = column_names(rows[place]), [row for row in rows[place + 1 :] if len(row) == len(rows[place])]
+    skipped = len("".join(lines[: ends[place]]).encode()) + len(codecs.BOM_UTF8) * head.startswith(codecs.BOM_UTF8)
+    if ends[place] == len(lines):
+        return pa.table([pa.array([], pa.string())] * len(names), names=names)
+
+    # Columns that repeat themselves are kept as codes, which saves most of the memory and of the later work.
+    kinds = {
+        name: _CODED if 2 * len({row[index] for row in body}) < len(body) else pa.string()
+        for index, name in enumerate(names)
+    }
+    with open_stream() as stream:
+        stream.read(skipped)
+        cells = _parse(stream, names, kinds, delimiter, peek=peek)
+    return with_types(without_clutter(cells), declared, _habit(body, delimiter))
+
+
+def _rows(lines: list[str], delimiter: str, limit: int) -> tuple[list[list[str]], list[int]]:
+    """The first rows, and the line on which each ends."""
+    reader, rows, ends = csv.reader(lines, delimiter=delimiter), [], []
+    try:
+        for row in islice(reader, limit):
+            rows.append(row)
+            ends.append(reader.line_num)
+    except csv.Error:
+        pass  # A cell longer than this module takes. The rows so far are sample enough, and Arrow has no such limit.
+    return rows, ends
+
+
+def _regularity(rows: list[list[str]]) -> tuple[int, int]:
+    """How many rows split into the same number of cells, and that number."""
+    widths = Counter(len(row) for row in rows if len(row) > 1).most_common(1)
+    return (widths[0][1], widths[0][0]) if widths else (0, 0)
+
+
+def _habit(body: list[list[str]], delimiter: str) -> DecimalMark | None:
+    if delimiter == ",":
+        return "."
+    return decimal_mark(cell for row in body[:200] for cell in row) or _semicolon_habit(body, delimiter)
+
+
+def _semicolon_habit(body: list[list[str]], delimiter: str) -> DecimalMark | None:
+    """Spreadsheets write semicolons where the comma is the decimal mark: a column with one in every cell is so."""
+    commas = any(all("," in cell for cell in column if cell) and any(column) for column in zip(*body, strict=True))
+    return "," if delimiter == ";" and commas else None
+
+
+def _parse(
+    stream: pa.NativeFile, names: list[str], kinds: dict[str, pa.DataType], delimiter: str, *, peek: bool
+) -> pa.Table:
+    ragged = []
+
+    def skip_if_blank(row: arrow_csv.InvalidRow) -> str:
+        if not row.text.strip(f"{delimiter} \t\r\n\x1a"):
+            return "skip"
+        ragged.append(row)
+        return "error"
+
+    options = (
+        arrow_csv.ReadOptions(column_names=names, block_size=_BLOCK_BYTES),
+        arrow_csv.ParseOptions(delimiter=delimiter, newlines_in_values=True, invalid_row_handler=skip_if_blank),
+        arrow_csv.ConvertOptions(column_types=kinds),
+    )
+    try:
+        if not peek:
+            return arrow_csv.read_csv(stream, *options)
+        with arrow_csv.open_csv(stream, *options) as batches:
+            return pa.Table.from_batches(islice(batches, 1), batches.schema)
+    except pa.ArrowInvalid:
+        if not ragged:
+            raise
+        raise CompanionsError(
+            f"the row {ragged[0].text[:60]!r} has {ragged[0].actual_columns} cells and the header {len(names)}.",
+            f"Remove the row, complete it, or quote the cell that holds {delimiter!r}.",
+        ) from None

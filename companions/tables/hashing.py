@@ -1,0 +1,114 @@
+"""The SHA-256 of a table's content, whatever its format, row order and column order. docs/files.md has the form."""
+
+from __future__ import annotations
+
+import hashlib
+import struct
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from companions.tables.columns import is_text
+from companions.tables.documents import to_json
+from companions.tables.reader import TableSource, read_arrow
+
+_FORM = b"companions table 1\n"
+_MISSING = np.iinfo(np.int64).min
+_EXACT = 2**53
+
+Words = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class _Column:
+    kind: bytes
+    words: Words
+    """One 64-bit word a cell, equal exactly where the cells are."""
+    texts: pa.Array | None = None
+    """For text, the distinct values in order; a word is then a place among them."""
+
+
+def table_sha256(table: TableSource) -> str:
+    """The hash of a DataFrame, or of a file as ``read_table`` reads it.
+
+    >>> import io
+    >>> table_sha256(io.StringIO("a,b\\n1,x\\n2,y\\n")) == table_sha256(io.StringIO("b;a\\ny;2,0\\nx;1,0\\n"))
+    True
+    """
+    content = read_arrow(table)
+    names = sorted(content.column_names)
+    columns = [_canonical(content[name]) for name in names]
+    order = _row_order(columns, content.num_rows)
+    digest = hashlib.sha256(_FORM + struct.pack("<qq", content.num_rows, len(names)))
+    for name, column in zip(names, columns, strict=True):
+        digest.update(struct.pack("<q", len(name.encode())) + name.encode() + column.kind)
+        if column.texts is not None:
+            lengths = pc.binary_length(column.texts).to_numpy().astype("<i8")
+            digest.update(struct.pack("<q", len(lengths)) + lengths.tobytes())
+            digest.update(memoryview(column.texts.buffers()[2] or b"")[: lengths.sum()])
+        digest.update(column.words[order].astype("<i8", copy=False).data)
+    return digest.hexdigest()
+
+
+def _canonical(column: pa.ChunkedArray) -> _Column:
+    kind = column.type
+    if isinstance(kind, pa.BaseExtensionType):
+        return _canonical(column.cast(kind.storage_type))
+    if is_text(kind):
+        return _text(column)
+    if pa.types.is_dictionary(kind):
+        return _canonical(column.cast(kind.value_type))
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+        return _words(b"t", column.cast(pa.timestamp("us", getattr(kind, "tz", None)), safe=False))
+    if pa.types.is_duration(kind):
+        return _words(b"d", column.cast(pa.duration("us"), safe=False))
+    if pa.types.is_integer(kind):
+        low, high = (bound or 0 for bound in pc.min_max(column).as_py().values())
+        return _numbers(column) if max(-low, high) <= _EXACT else _text(column.cast(pa.string()))
+    if pa.types.is_float32(kind) or pa.types.is_decimal(kind):
+        # Through its shortest decimal, which is what a CSV file of it holds.
+        return _numbers(column.cast(pa.string()))
+    if pa.types.is_floating(kind) or pa.types.is_boolean(kind):
+        return _numbers(column)
+    spell = to_json if pa.types.is_nested(kind) else str
+    return _text(pa.chunked_array([[None if cell is None else spell(cell) for cell in column.to_pylist()]], "string"))
+
+
+def _words(kind: bytes, column: pa.ChunkedArray) -> _Column:
+    words = column.cast(pa.int64()).fill_null(_MISSING).to_numpy()
+    return _Column(kind if column.null_count < len(column) else b"n", words)
+
+
+def _numbers(column: pa.ChunkedArray) -> _Column:
+    # Adding zero turns -0.0 into 0.0, which frees its bits to stand for a missing value.
+    numbers = column.cast(pa.float64()).to_numpy() + 0.0
+    numbers[np.isnan(numbers)] = -0.0
+    return _Column(b"n", numbers.view(np.int64))
+
+
+def _text(column: pa.ChunkedArray) -> _Column:
+    if not pa.types.is_dictionary(column.type):
+        column = pc.dictionary_encode(column.cast(pa.large_string()))
+    coded = column.combine_chunks()
+    distinct = coded.dictionary.cast(pa.large_string()).fill_null("")
+    codes = coded.indices.cast(pa.int32()).fill_null(len(distinct)).to_numpy()
+    present = (np.bincount(codes, minlength=len(distinct) + 1)[:-1] > 0) & (pc.binary_length(distinct).to_numpy() > 0)
+    places = np.flatnonzero(present)
+    places = places[pc.sort_indices(distinct.take(places)).to_numpy()]
+    texts, words = distinct.take(places), np.full(len(distinct) + 1, _MISSING)
+    # A CSV file cannot say whether 500 is text or a number, so both count as the number.
+    if all(
+        pc.all(pc.match_substring_regex(part, r"^(0|-?[1-9]\d{0,14})$"), min_count=0).as_py()
+        for part in (texts[:9], texts)
+    ):
+        words[places] = texts.cast(pa.float64()).to_numpy().view(np.int64)
+        return _Column(b"n", words[codes])
+    words[places] = np.arange(len(places))
+    return _Column(b"s", words[codes], texts)
+
+
+def _row_order(columns: list[_Column], rows: int) -> NDArray[np.intp]:
+    return np.lexsort([column.words for column in reversed(columns)]) if columns else np.arange(rows)

@@ -1,0 +1,83 @@
+"""Finds the table among what surrounds it in a text file or a sheet: titles, blank rows and repeated headers."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import reduce
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from companions.errors import CompanionsError
+from companions.tables.dates import looks_like_a_date
+from companions.tables.numbers import looks_like_a_number
+
+MAX_COLUMNS = 20_000
+MAX_TITLE_ROWS = 50
+
+
+class NotATableError(CompanionsError):
+    """The file is something else, as opposed to a table with a fault in it."""
+
+
+def check_width(count: int) -> None:
+    if count > MAX_COLUMNS:
+        raise CompanionsError(f"{count:,} columns are over the limit of {MAX_COLUMNS:,}.", "Export fewer columns.")
+
+
+def header_row(rows: Sequence[Sequence[str]]) -> int:
+    """The place of the first row that is as wide as the table below it."""
+    filled = [{place for place, cell in enumerate(row) if cell.strip()} for row in rows]
+    if not any(filled):
+        raise NotATableError("it is empty.", "Check the export.")
+    width = Counter(len(row) for row, cells in zip(rows, filled, strict=True) if len(cells) > 1).most_common(1)
+    usual = Counter(len(cells) for cells in filled if len(cells) > 1).most_common(1)
+    for place, cells in enumerate(filled[:MAX_TITLE_ROWS]):
+        if not cells or (width and (len(cells) < 2 or rows[place][0].startswith("# "))):
+            continue
+        # One name may be lacking: that of an index column.
+        if not width or len(cells) >= usual[0][0] or (len(cells) == usual[0][0] - 1 and 0 not in cells):
+            return place
+        if len(rows[place]) == width[0][0] and len(cells) > max(2, usual[0][0] / 2):
+            return place
+    return next(place for place, cells in enumerate(filled) if cells)
+
+
+def column_names(header: Sequence[str]) -> list[str]:
+    check_width(len(header))
+    cells = [" ".join(cell.split()) for cell in header]
+    if any(map(looks_like_a_date, cells[:1])) or all(looks_like_a_number(cell) for cell in cells if cell):
+        raise CompanionsError(f"the first row ({', '.join(cells)[:60]}) holds values.", "Add a row of column names.")
+    return [cell or _unnamed(place) for place, cell in enumerate(cells)]
+
+
+def _unnamed(place: int) -> str:
+    return f"column{place + 1}"
+
+
+def without_clutter(cells: pa.Table) -> pa.Table:
+    """Drops blank rows, the header where it is repeated, and columns with neither name nor content."""
+    names = cells.column_names
+    cells = cells.select(
+        [
+            place
+            for place, name in enumerate(names)
+            if name != _unnamed(place) or not pc.all(_among(cells.column(place), ""), min_count=0).as_py()
+        ]
+    )
+    matches = []
+    for name, column in zip(cells.column_names, cells.columns, strict=True):
+        matches.append(_among(column, "", name))
+        if not pc.any(matches[-1]).as_py():
+            return cells
+    return cells.filter(pc.invert(reduce(pc.and_, matches))) if matches else cells
+
+
+def _among(column: pa.ChunkedArray, *texts: str) -> pa.ChunkedArray:
+    def among(cells: pa.Array) -> pa.Array:
+        if pa.types.is_dictionary(cells.type):
+            return among(cells.dictionary).take(cells.indices)
+        return pc.is_in(pc.utf8_trim(cells, " \t\r\n\u00a0\ufeff"), pa.array(texts))
+
+    return pa.chunked_array([among(chunk) for chunk in column.chunks], pa.bool_())

@@ -1,0 +1,142 @@
+"""One reader for every format. The content decides the format, so a wrong or missing extension does no harm."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, TypeAlias
+
+import pyarrow as pa
+
+from companions.errors import CompanionsError
+from companions.tables.columns import Declared, undeclared
+from companions.tables.delimited import read_delimited
+from companions.tables.documents import read_json, read_workbook, to_column
+from companions.tables.layout import NotATableError, check_width
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+TableSource: TypeAlias = "str | os.PathLike[str] | IO[bytes] | IO[str] | pd.DataFrame | pa.Table"
+
+MAX_FILE_BYTES = 8 << 30
+MAX_DOCUMENT_BYTES = 1 << 30
+"""JSON and workbooks pass through Python objects, which take several times the file's size."""
+
+PARQUET_MAGIC = b"PAR1"
+# A UTF-16 file has a byte-order mark and zero bytes between these characters; json.loads reads it as it is.
+_JSON_START = re.compile(rb'[\xef\xbb\xbf\xff\xfe\s\0]*(\{[\s\0]*["}]|\[[\s\0]*[\[{\]])')
+
+
+def read_table(source: TableSource) -> pd.DataFrame:
+    """Reads CSV, TSV, JSON, JSON Lines, ``az monitor`` output, Parquet or xlsx, from a path, a stream or ``"-"``.
+
+    A DataFrame passes through. Times come back in UTC, and nested values as JSON text.
+
+    >>> import io
+    >>> read_table(io.StringIO("host;ms\\nweb-1;1,5\\nweb-2;2,25\\n"))["ms"].tolist()
+    [1.5, 2.25]
+    """
+    import pandas as pd
+
+    table = read_arrow(source)
+    nullable = {pa.bool_(): pd.BooleanDtype(), pa.int64(): pd.Int64Dtype()}
+    columns = {}
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if pa.types.is_dictionary(column.type) or isinstance(column.type, pa.JsonType):
+            column = column.cast(getattr(column.type, "value_type", pa.string()))
+        columns[name] = column.to_pandas(types_mapper=nullable.get if column.null_count else None)
+    return pd.DataFrame(columns, copy=False)
+
+
+def read_arrow(source: TableSource, declared: Declared = undeclared, *, peek: bool = False) -> pa.Table:
+    """As ``read_table``, without pandas. With ``peek`` the table may end after its first rows."""
+    if isinstance(source, pa.Table):
+        return _checked(source)
+    if hasattr(source, "columns"):
+        return _checked(_from_frame(source))  # type: ignore[arg-type]
+    label = os.fspath(source) if isinstance(source, str | os.PathLike) and source != "-" else "the input"
+    try:
+        return _checked(_read(_opener(source), declared, peek))
+    except CompanionsError as error:
+        raise type(error)(f"Cannot read {label}: {error.message}", error.advice) from None
+    except UnicodeError:
+        raise CompanionsError(f"Cannot read {label}: it is not UTF-8 text.", "Save it as CSV UTF-8.") from None
+    except (OSError, pa.ArrowException, ValueError) as error:
+        cause = getattr(error, "strerror", None) or str(error).partition("\n")[0][:200].rstrip(".")
+        advice = "Save it as CSV UTF-8." if "UTF8" in cause else "Check the path, and that the export finished."
+        raise CompanionsError(f"Cannot read {label}: {cause}.", advice) from None
+
+
+def _opener(source: TableSource) -> Callable[[], pa.NativeFile]:
+    if isinstance(source, str | os.PathLike) and source != "-":
+        path = Path(source)
+        if path.is_file():
+            _check_size(path.stat().st_size, MAX_FILE_BYTES)
+            return lambda: pa.OSFile(str(path))
+        with path.open("rb") as pipe:
+            return _opener(pipe)
+    stream = sys.stdin.buffer if isinstance(source, str) else source
+    content = bytearray()
+    while block := stream.read(1 << 20):  # type: ignore[union-attr,operator]
+        content += block.encode() if isinstance(block, str) else block
+        _check_size(len(content), MAX_DOCUMENT_BYTES)
+    return lambda: pa.BufferReader(content)
+
+
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise CompanionsError(
+            f"it is over the limit of {limit >> 30} GB.", "Export less, or as Parquet, or query the source itself."
+        )
+
+
+def _read(open_stream: Callable[[], pa.NativeFile], declared: Declared, peek: bool) -> pa.Table:
+    with open_stream() as stream:
+        start = stream.read(4096)
+        stream.seek(0)
+        if start.startswith(PARQUET_MAGIC):
+            return _read_parquet(stream, peek)
+        if start.startswith(b"PK\x03\x04") or _JSON_START.match(start):
+            _check_size(stream.size(), MAX_DOCUMENT_BYTES)
+            return (read_workbook if start.startswith(b"PK") else read_json)(stream.read(), declared)
+    if b"\0" in start:
+        raise CompanionsError("it is not UTF-8 text, Parquet or xlsx.", "Unpack it, or save it as CSV UTF-8.")
+    if start.lstrip().startswith((b"<!", b"<?", b"<html")):
+        raise NotATableError("it is a web page or XML.", "Export the table as CSV.")
+    return read_delimited(open_stream, declared, peek=peek)
+
+
+def _read_parquet(stream: pa.NativeFile, peek: bool) -> pa.Table:
+    import pyarrow.parquet as pq
+
+    file = pq.ParquetFile(stream)
+    check_width(len(file.schema_arrow))
+    if peek:
+        first = next(file.iter_batches(1000), None)
+        table = pa.Table.from_batches([first] if first else [], file.schema_arrow)
+    else:
+        table = file.read()
+    # What pandas saved of a shuffled or filtered frame's index is no part of the table.
+    return table.drop_columns([name for name in table.column_names if name.startswith("__index_level_")])
+
+
+def _from_frame(frame: pd.DataFrame) -> pa.Table:
+    if any(name is not None and name not in frame.columns for name in frame.index.names):
+        frame = frame.reset_index()
+    columns = [
+        to_column(column.where(column.notna(), None).tolist()) if column.dtype == object else pa.array(column)
+        for _, column in frame.items()
+    ]
+    return pa.table(columns, names=[str(name) for name in frame.columns])
+
+
+def _checked(table: pa.Table) -> pa.Table:
+    check_width(table.num_columns)
+    if twice := [name for name, count in Counter(table.column_names).items() if count > 1]:
+        raise CompanionsError(f"two columns are named {twice[0]!r}.", "Rename or remove one.")
+    return table

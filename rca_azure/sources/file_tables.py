@@ -1,0 +1,132 @@
+"""A table held in one or more files: its columns, which of them is its time, and its rows."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from companions.tables.columns import SAMPLE, is_text, problem_of, undeclared, with_types
+from companions.tables.reader import PARQUET_MAGIC, read_arrow
+from rca_azure.errors import InputError
+from rca_azure.sources.app_insights_schema import declared_type
+from rca_azure.sources.engine import Table
+from rca_azure.sources.frames import type_of
+
+_SMALL_BYTES = 4 << 20
+_USUAL_TIMES = ("timegenerated", "timestamp", "time", "datetime", "eventtime", "precisetimestamp", "ts", "starttime")
+_TIME_LIKE = re.compile(r"(time|timestamp|timegenerated|date|epoch|^ts|^t|^createdat)(utc|unix)?(s|ms|us|ns|nano)?$")
+# From 1990 to 2100, which tells seconds from milliseconds, and a time from a duration.
+_EPOCH_SECONDS = (631_152_000, 4_102_444_800)
+_MICROSECONDS_A_STEP = (1_000_000, 1_000, 1, 0.001)
+
+
+class TableFile:
+    """Reads no more than it is asked for: a process may have been started for one query on another table."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.head = read_arrow(path, declared_type, peek=True)
+
+    @cached_property
+    def is_parquet(self) -> bool:
+        with self.path.open("rb") as file:
+            return file.read(len(PARQUET_MAGIC)) == PARQUET_MAGIC
+
+    @cached_property
+    def sha256(self) -> str:
+        with self.path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    def rows(self) -> pa.Table:
+        whole = not self.is_parquet and self.path.stat().st_size < _SMALL_BYTES
+        return self.head if whole else read_arrow(self.path, declared_type)
+
+
+def load(files: Sequence[TableFile]) -> Table:
+    head = files[0].head
+    # DuckDB would take a path with one of these characters for a pattern, and read other files.
+    in_place = all(
+        file.is_parquet and file.head.schema == head.schema and not re.search(r"[*?\[]", str(file.path))
+        for file in files
+    )
+    if in_place and with_times(head).schema == head.schema:
+        return _described(tuple(file.path for file in files), head)
+    return in_memory(_joined([file.rows() for file in files]))
+
+
+def in_memory(rows: pa.Table) -> Table:
+    rows = with_times(rows)
+    return _described(rows, rows)
+
+
+def _described(content: pa.Table | tuple[Path, ...], sample: pa.Table) -> Table:
+    declared = {name: kind for name in sample.column_names if (kind := declared_type(name))}
+    return Table(content, sample.schema, declared, _epochs(sample))
+
+
+def _joined(parts: list[pa.Table]) -> pa.Table:
+    if all(part.schema == parts[0].schema for part in parts):
+        return pa.concat_tables(parts)
+    # Each file was typed alone, so a column may be numbers in one and empty, or text, in the next.
+    columns = {}
+    for name in parts[0].column_names:
+        pieces = [part[name] for part in parts]
+        if len({piece.type for piece in pieces}) == 1:
+            columns[name] = pa.chunked_array([chunk for piece in pieces for chunk in piece.chunks], pieces[0].type)
+        else:
+            text = pa.chunked_array([chunk for piece in pieces for chunk in piece.cast(pa.string()).chunks], "string")
+            columns[name] = with_types(pa.table({name: text}), declared_type).column(0)
+    return pa.table(columns)
+
+
+def with_times(rows: pa.Table) -> pa.Table:
+    """Parquet files are taken at their word, except where they hold a time as text."""
+    for place, column in enumerate(rows.schema):
+        if is_text(column.type) and _is_time_like(column.name) and not problem_of(column):
+            typed = with_types(pa.table({column.name: rows.column(place).cast(pa.string())}), undeclared)
+            if type_of(typed.field(0).type) == "datetime" or problem_of(typed.field(0)):
+                rows = rows.set_column(place, typed.field(0), typed.column(0))
+    return rows
+
+
+def time_column(sample: pa.Table) -> str | None:
+    """The column that says when each row happened. Raises when there is one that cannot be read."""
+    sample = with_times(sample)
+    times = [column.name for column in sample.schema if type_of(column.type) == "datetime"] + list(_epochs(sample))
+    unread = [column for column in sample.schema if problem_of(column) and _is_time_like(column.name)]
+    candidates = times + [column.name for column in unread if "is not a number" not in problem_of(column)]
+    if not candidates:
+        return None
+    chosen = min(candidates, key=lambda name: (*_USUAL_TIMES, _plain(name)).index(_plain(name)))
+    check_readable(sample.field(chosen))
+    return chosen
+
+
+def check_readable(column: pa.Field) -> None:
+    if problem := problem_of(column):
+        raise InputError(problem)
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"\[.*\]|[\W_]", "", name).lower()
+
+
+def _is_time_like(name: str) -> bool:
+    return bool(_TIME_LIKE.search(_plain(name)))
+
+
+def _epochs(sample: pa.Table) -> dict[str, float]:
+    epochs: dict[str, float] = {}
+    for column in sample.schema:
+        if type_of(column.type) in ("long", "real") and _is_time_like(column.name):
+            low, high = pc.min_max(sample[column.name][:SAMPLE]).as_py().values()
+            for step in _MICROSECONDS_A_STEP if low is not None else ():
+                if _EPOCH_SECONDS[0] <= float(low) * step / 1e6 <= float(high) * step / 1e6 <= _EPOCH_SECONDS[1]:
+                    epochs[column.name] = step
+    return epochs
