@@ -1,0 +1,107 @@
+"""The decision on a query.
+
+1. The source is in scope.
+2. The guard understands the text, and it only reads (rule 10).
+3. Personal columns keep their names (rule 15).
+4. Every table is in scope, or can be bounded in time once approved.
+5. The window is in scope, or within the configured cap once approved.
+6. A remote source is queried unasked only on Azure SRE Agent or where the operator said so (rules 6 and 9).
+
+Failing 1 to 3 denies the call, as does whatever in 4 and 5 no approval could allow.
+"""
+
+from __future__ import annotations
+
+from datetime import timedelta
+
+from rca_azure.config import Config
+from rca_azure.errors import InputError, nearest
+from rca_azure.policy.calls import Decision, QueryCall, Scope, SourceScope
+from rca_azure.policy.kql_adapter import parse
+from rca_azure.policy.kql_guard import Reading, read_query
+from rca_azure.policy.kql_personal import check_personal
+from rca_azure.policy.kql_window import impose_window
+from rca_azure.policy.personal import PersonalColumns
+
+_DEFAULT_JOIN = "Note: a join without kind= keeps one left row for each key; write kind=inner to keep them all."
+
+
+def decide_query(call: QueryCall, scope: Scope, config: Config) -> Decision:
+    source = scope.sources.get(call.source)
+    if source is None:
+        return Decision("deny", (f"The source {call.source!r} is not in scope. {nearest(call.source, scope.sources)}",))
+    tables: tuple[str, ...] = ()
+    try:
+        reading = read_query(call.kql)
+        tables = tuple(reading.tables)
+        _check_definitions(reading, source)
+        check_personal(reading, PersonalColumns(source.personal_columns))
+        time_columns = {table: _time_column(table, source, config) for table in tables}
+        _check_window_cap(call, source, config)
+        sent = impose_window(reading, time_columns, call.window)
+        parse(sent)
+    except InputError as refusal:
+        return Decision("deny", (str(refusal),), tables)
+
+    needs = _needs_approval(call, tables, source, scope, config)
+    if needs and scope.by_person:
+        needs, reasons = [], ["A person ran this command, which is their approval."]
+    else:
+        reasons = needs or ["It only reads, and its tables and window are in scope."]
+    return Decision(
+        "approval" if needs else "auto",
+        (*reasons, _DEFAULT_JOIN) if reading.default_join else tuple(reasons),
+        tables,
+        sent,
+        frozenset(reading.names),
+        reading.excerpt,
+    )
+
+
+def _check_definitions(reading: Reading, source: SourceScope) -> None:
+    # The embedded engine ignores case, so there `let t` would hide the table T and its filter.
+    spelling = str if source.remote else str.casefold
+    taken = {spelling(table) for table in reading.tables} | source.tables.keys()
+    for name in sorted(reading.defined):
+        if name in taken or spelling(name) in taken:
+            raise InputError(f"The query defines {name}, which is also a table's name.", "Give yours another name.")
+
+
+def _time_column(table: str, source: SourceScope, config: Config) -> str | None:
+    if table in source.tables:
+        return source.tables[table]
+    if not source.remote:
+        raise InputError(f"{source.name} has no table {table!r}.", nearest(table, source.tables))
+    declared = configured.tables if (configured := config.sources.get(source.name)) else None
+    if isinstance(declared, dict) and table in declared:
+        return declared[table]
+    if source.other_tables_time_column is None:
+        raise InputError(
+            f"The table {table!r} is not in scope, and without its time column no window can be imposed.",
+            f"The operator can add it to the tables of {source.name}. {nearest(table, source.tables)}",
+        )
+    return source.other_tables_time_column
+
+
+def _check_window_cap(call: QueryCall, source: SourceScope, config: Config) -> None:
+    if source.remote and call.window.length > timedelta(days=config.limits.window_days):
+        raise InputError(
+            f"The window is longer than the configured {config.limits.window_days:g} days.",
+            "Shorten it, or have the operator raise limits.window_days.",
+        )
+
+
+def _needs_approval(
+    call: QueryCall, tables: tuple[str, ...], source: SourceScope, scope: Scope, config: Config
+) -> list[str]:
+    needs = [
+        f"The table {table!r} is not in scope. {nearest(table, source.tables)}"
+        for table in tables
+        if table not in source.tables
+    ]
+    if source.kind != "history" and not scope.window.covers(call.window):
+        needs.append(f"The window reaches outside the scope, which is {scope.window}.")
+    marked_auto = source.name in config.sources and config.sources[source.name].auto
+    if source.remote and config.host != "azure-sre" and not marked_auto:
+        needs.append(f"{source.name} is a remote source that the operator has not marked auto.")
+    return needs

@@ -1,0 +1,199 @@
+"""Removes secrets and replaces personal data with pseudonyms, before anything is shown or stored (rule 15)."""
+
+from __future__ import annotations
+
+import hmac
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from rca_azure.policy.personal import PersonalColumns
+from rca_azure.policy.sensitive import Shape, address_shapes, personal_shape, secret_category, secret_shapes
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MAX_DEPTH = 64
+
+_PSEUDONYM = re.compile(r"anon-[a-z]+-[0-9a-f]{12}")
+_REPLACED = re.compile(rf"{_PSEUDONYM.pattern}|\[removed-[a-z]+\]")
+_PLAIN_WORD = re.compile(r"[a-z0-9-]{1,36}")
+_SECRETS = ("key", "password", "signature", "token")
+_NOBODY = ("", "0.0.0.0", "::1", "127.0.0.1")
+_PERSONAL, _VERSION = "personal", "version"
+
+
+@dataclass(frozen=True)
+class Notice:
+    where: str
+    category: str
+    count: int
+    needed_by: str
+    impact: str
+    original: str = "Read it in the source, under your own access; the record keeps no copy."
+
+
+def is_pseudonym(text: str) -> bool:
+    return _PSEUDONYM.fullmatch(text) is not None
+
+
+class Redactor:
+    """The same key gives the same pseudonyms, so grouping and joining still work. Redacting twice changes nothing."""
+
+    def __init__(self, key: bytes, personal_columns: Iterable[str] = ()) -> None:
+        self._key = key
+        self._personal = PersonalColumns(personal_columns)
+        self._removed: Counter[tuple[str, str]] = Counter()
+        self._kinds: dict[str, str | None] = {}
+
+    @property
+    def notices(self) -> list[Notice]:
+        """What was removed so far. In a table, each distinct value of a column counts once."""
+        return [_notice(where, category, count) for (where, category), count in self._removed.items()]
+
+    def pseudonym(self, category: str, value: str) -> str:
+        """``category`` is a lower-case word such as user, email, ip or author."""
+        if is_pseudonym(value):
+            return value
+        spelled = value.lower() if category in ("email", "ip") else value
+        return f"anon-{category}-{hmac.digest(self._key, spelled.encode(errors='surrogatepass'), 'sha256')[:6].hex()}"
+
+    def text(self, text: str, where: str = "text") -> str:
+        return self._string(text, where, None, 0)
+
+    def value(self, value: Any, where: str = "value") -> Any:
+        """Keys and types are kept, except that a number which identifies a person becomes a pseudonym."""
+        return self._value(value, where, None, 0)
+
+    def frame(self, frame: pd.DataFrame) -> pd.DataFrame:
+        redacted = frame.copy(deep=False)
+        redacted.columns = frame.columns.map(lambda name: self.value(name, "a column's name"))
+        for place, name in enumerate(frame.columns):
+            column = self._column(frame.iloc[:, place], str(redacted.columns[place]), self._kind(str(name)))
+            if column is not None:
+                redacted.isetitem(place, column.array)
+        return redacted
+
+    def _column(self, column: pd.Series, where: str, kind: str | None) -> pd.Series | None:
+        import pandas as pd
+
+        numeric = column.dtype.kind in "iuf"
+        if column.dtype.kind in "bmM" or (numeric and kind != _PERSONAL):
+            return None
+        if column.dtype == object and pd.api.types.infer_dtype(column) != "string":
+            cells = [self._value(cell, where, kind, 0) for cell in column]
+            return pd.Series(cells, dtype=object)
+        codes, distinct = pd.factorize(column)
+        before = distinct.tolist()
+        after = [self._value(cell, where, kind, 0) for cell in before]
+        if after == before:
+            return None
+        dtype = column.dtype if pd.api.types.is_string_dtype(column.dtype) else "str"
+        return pd.Series(pd.array(after, dtype=dtype).take(codes, allow_fill=True), dtype=dtype)
+
+    def _kind(self, name: str) -> str | None:
+        """What the name of a column or key says about its values."""
+        if name not in self._kinds:
+            version = _VERSION if name.lower().endswith(("version", "versions")) else None
+            self._kinds[name] = _PERSONAL if name in self._personal else secret_category(name) or version
+        return self._kinds[name]
+
+    def _value(self, value: Any, where: str, kind: str | None, depth: int) -> Any:
+        if isinstance(value, str):
+            return self._string(value, where, kind, depth)
+        if isinstance(value, int | float) and not isinstance(value, bool):
+            return self._number(value, where, kind)
+        if hasattr(value, "tolist"):
+            return self._value(value.tolist(), where, kind, depth)
+        if not isinstance(value, Mapping | list | tuple):
+            return value
+        if depth >= MAX_DEPTH:
+            return self._replacement("nesting", "", where)
+        if isinstance(value, Mapping):
+            return self._mapping(value, where, kind, depth + 1)
+        items = [self._value(item, where, kind, depth + 1) for item in value]
+        return items if isinstance(value, list) else tuple(items)
+
+    def _mapping(self, mapping: Mapping[Any, Any], where: str, kind: str | None, depth: int) -> dict[Any, Any]:
+        # Headers and environment variables come as {"name": "DB_PASSWORD", "value": ...}.
+        label = next((mapping[key] for key in ("name", "Name", "key", "Key") if key in mapping), None)
+        inherited = None if kind == _VERSION else kind
+        redacted = {}
+        for key, item in mapping.items():
+            name = label if key in ("value", "Value") and isinstance(label, str) else str(key)
+            shown = self._scanned(key, where, None) if isinstance(key, str) else key
+            redacted[shown] = self._value(item, where, inherited or self._kind(name), depth)
+        return redacted
+
+    def _number(self, number: float, where: str, kind: str | None) -> float | str:
+        if kind == _PERSONAL and number == number:
+            return self._replacement("user", str(number).removesuffix(".0"), where)
+        return self._replacement(kind, "", where) if kind == "password" else number
+
+    def _string(self, text: str, where: str, kind: str | None, depth: int) -> str:
+        if text[:80].lstrip().startswith(("{", "[")) and depth < MAX_DEPTH:
+            try:
+                held = json.loads(text, object_pairs_hook=_without_repeats)
+            except (ValueError, RecursionError):
+                pass
+            else:
+                redacted = self._value(held, where, kind, depth + 1)
+                return text if redacted == held else json.dumps(redacted, ensure_ascii=False)
+        if kind is None or kind == _VERSION:
+            return self._scanned(text, where, kind)
+        if text in _NOBODY or _REPLACED.fullmatch(text):
+            return text
+        return self._replacement(self._category(text) if kind == _PERSONAL else kind, text, where)
+
+    def _category(self, identity: str) -> str:
+        """An address gets the same pseudonym in a personal column as in a message."""
+        shapes = address_shapes() if "." in identity or ":" in identity else ()
+        return next((shape.category for shape in shapes if shape.pattern.fullmatch(identity)), "user")
+
+    @cached_property
+    def _shapes(self) -> tuple[Shape, ...]:
+        return (*secret_shapes(), *address_shapes(), personal_shape(self._personal.names))
+
+    def _scanned(self, text: str, where: str, kind: str | None) -> str:
+        if _PLAIN_WORD.fullmatch(text) and not text.startswith("xox"):
+            return text
+        lowered = text.lower()
+        for shape in self._shapes:
+            if any(clue in lowered for clue in shape.clues) and not (kind == _VERSION and shape.category == "ip"):
+                text = self._replaced(shape, text, where)
+        return text
+
+    def _replaced(self, shape: Shape, text: str, where: str) -> str:
+        def replace(match: re.Match[str]) -> str:
+            if _REPLACED.match(match["value"]) or (shape.confirm and not shape.confirm(match)):
+                return match[0]
+            replacement = self._replacement(shape.category, match["value"], where)
+            return text[match.start() : match.start("value")] + replacement + text[match.end("value") : match.end()]
+
+        return shape.pattern.sub(replace, text)
+
+    def _replacement(self, category: str, value: str, where: str) -> str:
+        self._removed[where, category] += 1
+        return self.pseudonym(category, value) if category in ("email", "ip", "user") else f"[removed-{category}]"
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    # A repeated key would hide its first value from us, but not from a reader of the text.
+    if len(mapping := dict(pairs)) < len(pairs):
+        raise ValueError("a key is repeated")
+    return mapping
+
+
+def _notice(where: str, category: str, count: int) -> Notice:
+    if category in _SECRETS:
+        needed_by, impact = "whoever must rotate it", "Different secrets look alike, so they cannot be compared."
+    elif category == "nesting":
+        needed_by, impact = "the investigator", f"Whatever lies more than {MAX_DEPTH} levels deep is not shown."
+    else:
+        needed_by = "whoever must contact a user or trace a machine"
+        impact = "Values can be grouped and counted, but not read or looked up."
+    return Notice(where, category, count, needed_by, impact)

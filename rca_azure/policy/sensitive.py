@@ -1,0 +1,178 @@
+"""What secrets and personal data look like in text.
+
+Every pattern runs in linear time: it begins at a fixed word or at the start of a run, and never gives back what it
+took. Its group ``value`` is the part to replace.
+"""
+
+from __future__ import annotations
+
+import ipaddress
+import re
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import NamedTuple
+
+_PASSWORD = r"pass(?:word|wd|phrase)|pwd"
+_KEY = (
+    r"(?:account|access|api|app|application|auth|client|encryption|functions?|instrumentation|master|primary|private"
+    r"|secondary|secret|shared|signing|storage|subscription)[ _-]?key|secret"
+)
+_TOKEN = r"token|authorization|cookie|credentials?"
+_SECRET_NAME = re.compile(
+    rf"(?i)(?:(?P<password>{_PASSWORD})|(?P<key>{_KEY})|(?P<token>{_TOKEN})|(?P<signature>^sig|sharedaccesssignature))$"
+)
+_VERSION_BEFORE = re.compile(r"(?i)(?:(?:version|release|build|\bver)s?(?: in| is| from| to)?\W{0,7}|[a-z]/)$")
+_OCTET = r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
+_QUOTED = r"""(?:\\*+["']|\{)"""
+_UNTIL_ITS_QUOTE = (
+    r"""(?<=\\")(?:(?!\\++")(?:[^\n\\]|\\++))++|(?<=")(?:[^"\\\n]|\\.)++|(?<=')(?:[^'\\\n]|\\.|'')++|(?<=\{)[^}"\n]++"""
+)
+
+
+class Shape(NamedTuple):
+    category: str
+    clues: tuple[str, ...]
+    """The pattern is tried only on text that, in lower case, holds one of these."""
+    pattern: re.Pattern[str]
+    confirm: Callable[[re.Match[str]], bool] | None = None
+
+
+def secret_category(name: str) -> str | None:
+    """What a column or key of this name holds, if it is a secret."""
+    return match.lastgroup if (match := _SECRET_NAME.search(name[-40:])) else None
+
+
+def _assigned(name: str, bare: str) -> re.Pattern[str]:
+    """``name=value``, ``name: value`` or ``<name>value<``, quoted or not; ``bare`` matches an unquoted value."""
+    return re.compile(
+        rf"""(?i)(?:{name})(?:\\*+["']\]?)?(?:[ \t]{{0,3}}(?:[=!]=|=~|=>|[=:]|%3d)[ \t]{{0,3}}|>(?=[^<>\n]{{1,200}}</))"""
+        rf"""(?P<quote>{_QUOTED})?+(?P<value>(?(quote)(?:{_UNTIL_ITS_QUOTE})|(?!null\b|true\b|false\b|\w{{1,40}}\(){bare}))"""
+    )
+
+
+def _is_address(match: re.Match[str]) -> bool:
+    try:
+        address = ipaddress.ip_address(match["value"])
+    except ValueError:
+        return False
+    if address.is_loopback or address.is_unspecified:
+        return False
+    if address.version == 6:
+        # Scoped names such as Feed::add are valid addresses too, but seldom hold a digit.
+        return any(character.isdigit() for character in match["value"])
+    # 4.0.0.0 is an assembly's version or a network, never a host.
+    before = match.string[max(0, match.start() - 24) : match.start()]
+    version = _VERSION_BEFORE.search(before) and (not before.endswith("/") or _is_product(match))
+    return not (version or match["value"].endswith(".0.0"))
+
+
+def _is_product(match: re.Match[str]) -> bool:
+    """Edg/120.0.2.91 names a product's version, while /clients/10.1.2.3 is a path with an address in it."""
+    word = re.split(r"[\s(\"']", match.string[max(0, match.start() - 60) : match.start() - 1])[-1]
+    return "/" not in word and word.lower() not in ("tcp", "udp", "host") and "." not in word
+
+
+def _is_random(match: re.Match[str]) -> bool:
+    """Tells `token: 9f8a7b6c5d` from `token: expired`, which an investigator needs to read."""
+    value = match["value"]
+    prose = match.string[match.start("value") - 1] in ": " and value.rstrip(".,").replace("-", "").isalpha()
+    return not (prose and len(value) < 20) and not (value.isdigit() and len(value) < 8)
+
+
+@cache
+def secret_shapes() -> tuple[Shape, ...]:
+    word = r"""(?:[^\s"';&<\\]|&(?![\w.-]{1,40}[=;])|\\(?![nrt"']))++"""
+    return (
+        Shape(
+            "key",
+            ("private key",),
+            re.compile(r"(?s)(?P<value>-----BEGIN [A-Z ]{0,20}PRIVATE KEY.*?(?:-----END [A-Z ]{0,40}-----|\Z))"),
+        ),
+        Shape(
+            "password", ("@",), re.compile(r"://[^\s/:@]{0,200}+:(?P<value>(?:[^\s/@]++@(?=[^\s/@]*+@))*+[^\s/@]++)@")
+        ),
+        Shape(
+            "token",
+            ("bearer", "basic ", "sharedkey", "negotiate"),
+            re.compile(
+                r"(?i:\b(?:bearer|basic|sharedkey(?:lite)?|negotiate)(?: {1,3}|%20))"
+                r"(?P<value>(?![A-Za-z][a-z_-]*+[.:]?(?![\w+/=~.:-]))[\w+/=~.:-]{8,}+)"
+            ),
+        ),
+        Shape("token", ("cookie:",), re.compile(r"""(?i)cookie: {0,3}(?P<value>[\w.-]++=[^\r\n"]*+)""")),
+        Shape("token", ("eyj",), re.compile(r"(?<![\w-])(?P<value>eyJ[\w-]{8,}+(?:\.[\w-]*+){1,4})")),
+        Shape(
+            "signature",
+            ("sig=", "sig%3d", "signature="),
+            re.compile(r"(?i)(?:\b|%26|%3f|u0026)(?:sig|signature)(?:=|%3d)(?P<value>[\w%+/=-]{6,}+)"),
+        ),
+        Shape("key", ("code=", "key="), re.compile(r"(?i)[?&](?:code|key)=(?P<value>[\w%+/=.-]{20,}+)")),
+        # In a connection string a password runs to the next semicolon, spaces and all.
+        Shape(
+            "password",
+            ("pass", "pwd"),
+            re.compile(rf"""(?i); ?(?:{_PASSWORD}) ?= ?(?P<value>(?![\s"'{{\\]|\[removed-)[^;"\r\n]++)"""),
+        ),
+        Shape("password", ("pass", "pwd"), _assigned(_PASSWORD, word)),
+        Shape("key", ("key", "secret"), _assigned(_KEY, word), _is_random),
+        Shape("token", ("token", "authorization", "credential"), _assigned(_TOKEN, word), _is_random),
+        Shape(
+            "password",
+            ("--",),
+            re.compile(rf"""(?i)--(?:[a-z]{{1,12}}-){{0,2}}(?:{_PASSWORD}|{_KEY}|token) ["']?(?P<value>(?!-){word})"""),
+        ),
+        # Azure's storage, Cosmos DB and Service Bus keys: 64 or 32 bytes in base 64.
+        Shape(
+            "key",
+            ("=",),
+            re.compile(r"(?<![A-Za-z0-9+/])(?P<value>[A-Za-z0-9+/]{43}(?:[A-Za-z0-9+/]{43}=)?=)(?![A-Za-z0-9+/=])"),
+        ),
+        Shape("key", ("q~",), re.compile(r"(?<![\w~.-])(?P<value>[\w~.-]{3}\dQ~[\w~.-]{30,}+)")),
+        Shape("key", ("jqqj9",), re.compile(r"(?<![A-Za-z0-9])(?P<value>[A-Za-z0-9]{52}JQQJ9[A-Za-z0-9]{20,}+)")),
+        Shape(
+            "token",
+            ("ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "xox", "akia", "sk-", "sk_live_"),
+            re.compile(
+                r"(?<![\w-])(?P<value>(?:gh[posu]_|github_pat_|xox[abprs]-|sk_live_)[\w-]{20,}+|AKIA[A-Z0-9]{16}\b"
+                r"|sk-(?=[\w-]*?[A-Z])[\w-]{32,}+)"
+            ),
+        ),
+    )
+
+
+@cache
+def address_shapes() -> tuple[Shape, ...]:
+    return (
+        Shape(
+            "email",
+            ("@", "%40"),
+            re.compile(
+                r"(?<![\w.+'#-])'?+(?P<value>[\w.+'#-]++(?:@|%40)(?:[\w-]{1,63}+\.(?=\w)){1,8}[^\W\d_]{2,24}+)(?![\w-])"
+            ),
+        ),
+        Shape(
+            "ip",
+            (".",),
+            re.compile(rf"(?<![A-Za-z\d.])(?P<value>{_OCTET}(?:\.{_OCTET}){{3}})(?![A-Za-z\d]|\.\d)", re.ASCII),
+            _is_address,
+        ),
+        Shape(
+            "ip",
+            (":",),
+            re.compile(
+                r"(?i)(?<![\w.])(?P<value>(?:[\da-f]{1,4}:){7}[\da-f]{1,4}"
+                r"|(?:[\da-f]{1,4}(?::[\da-f]{1,4}){0,6})?::[\da-f]{1,4}(?::[\da-f]{1,4}){0,6})(?![\w(]|\.\d)",
+                re.ASCII,
+            ),
+            _is_address,
+        ),
+    )
+
+
+def personal_shape(names: Iterable[str]) -> Shape:
+    """``userId=42`` and its like, for each personal name."""
+    spelled = [re.findall(r"[A-Z]+(?![a-z])|[^\W_][^\W_A-Z]*", name.rpartition(".")[2]) or [name] for name in names]
+    name = "|".join("[_.-]?".join(map(re.escape, parts)) for parts in spelled)
+    # After a spaced equals sign an unquoted word is a column in a query, and not somebody's ID.
+    bare = r"""(?<![=~] )[^\s"';&,<>()\[\]{}\\]++"""
+    return Shape("user", tuple({parts[0].lower() for parts in spelled}), _assigned(rf"(?<![a-z\d])(?:{name})", bare))
