@@ -1,4 +1,4 @@
-"""Detects a log whose end was cut off or rewritten, which leaves its hash chain intact."""
+"""Detects what leaves a hash chain intact: a log whose end was cut off or rewritten, and a removed decision."""
 
 from __future__ import annotations
 
@@ -6,24 +6,30 @@ from rca_azure.errors import AlteredRecordError
 from rca_azure.record.log import Record
 from rca_azure.record.summary import stored_summary
 
+_RESTORE = "Restore the record from a backup."
 _NAME_A_HEAD = ("sign-off", "domain-review", "disagree", "feedback", "hold", "release")
 
 
 def check_heads(record: Record) -> str:
     """Every head that the summary or a person's decision names must still be in the log. Says what it checked."""
-    named = {
-        entry.subject_hash: f"A {entry.kind} by {entry.person}" for entry in record.ledger if entry.kind in _NAME_A_HEAD
-    }
-    if (summary := stored_summary(record.store, record.id)) and summary.head:
-        named.setdefault(summary.head, "The summary")
-    if unknown := named.keys() - set(record.hashes):
-        # Another process may have appended since this one loaded the log.
-        unknown -= set(Record.load(record.store, record.id).hashes)
-    for head, witness in named.items():
-        if head in unknown:
+    summary = stored_summary(record.store, record.id)
+    witnesses = {summary.head: "The summary"} if summary and summary.head else {}
+    witnesses |= {e.subject_hash: f"A {e.kind} by {e.person}" for e in record.ledger if e.kind in _NAME_A_HEAD}
+    decisions = summary.decisions if summary else 0
+    if witnesses.keys() - set(record.hashes) or decisions > len(record.ledger):
+        record = Record.load(record.store, record.id)  # Another process may have written since this one loaded it.
+    for head, witness in witnesses.items():
+        if head not in record.hashes:
             raise AlteredRecordError(
                 f"{witness} names the head {head[:16]}, which {record.id} no longer has: "
                 "the end of its log was cut off or rewritten.",
-                "Restore the record from a backup.",
+                _RESTORE,
             )
-    return f"Heads named by the summary and the ledger: {len(named)}, all in the log."
+    if decisions > len(record.ledger):
+        raise AlteredRecordError(
+            f"A decision was removed from the ledger of {record.id}: it holds {len(record.ledger)} of {decisions}.",
+            _RESTORE,
+        )
+    if not witnesses:
+        return "End of the log: not checked, since no summary or decision names a head."
+    return f"End of the log: every head that the summary and the ledger name is present ({len(witnesses)})."

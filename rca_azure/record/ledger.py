@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import hashlib
 from typing import Literal
 
 from pydantic import ValidationError
 
 from rca_azure.errors import AlteredRecordError
 from rca_azure.model import Model
-from rca_azure.record.hashing import digest
 from rca_azure.record.stores.protocol import Store
 from rca_azure.times import Utc
 
@@ -38,15 +38,22 @@ class LedgerEntry(Model):
 
 
 def read_ledger(store: Store, investigation: str) -> list[LedgerEntry]:
-    try:
-        entries = [LedgerEntry.model_validate_json(content) for content in store.read_decisions(investigation)]
-    except ValidationError:
-        # Skipping it could drop a revocation.
-        raise AlteredRecordError(
-            f"The ledger of {investigation} holds a decision that cannot be read.", "Restore it, or upgrade rca-azure."
-        ) from None
+    """Oldest first. One bad decision fails the whole, since skipping it could drop a revocation."""
+    entries = []
+    for name, content in sorted(store.read_decisions(investigation).items()):
+        try:
+            entry = LedgerEntry.model_validate_json(content)
+        except ValidationError:
+            entry = None
+        if entry is None or name != hashlib.sha256(content).hexdigest():
+            raise AlteredRecordError(
+                f"Decision {name[:16]} in the ledger of {investigation} was edited, or is in a newer format.",
+                "Restore it from a backup, or upgrade rca-azure.",
+            )
+        entries.append(entry)
     return sorted((entry for entry in entries if entry.investigation == investigation), key=lambda entry: entry.at)
 
 
 def write_decision(store: Store, entry: LedgerEntry) -> None:
-    store.add_decision(entry.investigation, digest(entry), entry.model_dump_json().encode())
+    content = entry.model_dump_json().encode()
+    store.add_decision(entry.investigation, hashlib.sha256(content).hexdigest(), content)

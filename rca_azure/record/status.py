@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final, Literal
 
 from rca_azure.record.hashing import digest
-from rca_azure.record.ledger import LedgerEntry
+from rca_azure.record.ledger import DecisionKind, LedgerEntry
 from rca_azure.record.log import Record
 from rca_azure.record.models import ApprovalRequest, Evidence
 from rca_azure.times import now
@@ -50,9 +50,8 @@ def waiting_approvals(record: Record) -> list[ApprovalRequest]:
 
 def attestation(record: Record, evidence: Evidence) -> LedgerEntry | None:
     """The attestation of exactly this evidence, unless it was revoked since."""
-    decisions = [entry for entry in record.ledger if entry.subject == evidence.id]
-    latest = decisions[-1] if decisions else None
-    return latest if latest and latest.kind == "attest" and latest.subject_hash == digest(evidence) else None
+    last = next((entry for entry in reversed(record.ledger) if entry.subject == evidence.id), None)
+    return last if last and last.kind == "attest" and last.subject_hash == digest(evidence) else None
 
 
 def dissents(record: Record) -> dict[str, LedgerEntry]:
@@ -67,15 +66,23 @@ def unanswered_dissents(record: Record) -> list[str]:
 
 def signature(record: Record) -> LedgerEntry | None:
     """The sign-off of the record as it stands, unless a reviewer has disagreed since."""
-    decisions = [entry for entry in record.ledger if entry.kind in ("sign-off", "disagree")]
-    latest = decisions[-1] if decisions else None
-    return latest if latest and latest.kind == "sign-off" and latest.subject_hash == record.head else None
+    last = latest(record, "sign-off", "disagree")
+    return last if last and last.kind == "sign-off" and last.subject_hash == record.head else None
 
 
 def missing_reviews(record: Record) -> list[str]:
     reviews = [entry for entry in record.ledger if entry.kind == "domain-review" and entry.subject_hash == record.head]
     needed = record.state.account.review_domains if record.state.account else []
     return [domain for domain in needed if all(review.subject != domain for review in reviews)]
+
+
+def latest(record: Record, *kinds: DecisionKind) -> LedgerEntry | None:
+    return next((entry for entry in reversed(record.ledger) if entry.kind in kinds), None)
+
+
+def hold(record: Record) -> LedgerEntry | None:
+    last = latest(record, "hold", "release")
+    return last if last and last.kind == "hold" else None
 
 
 def objections(record: Record) -> list[str]:

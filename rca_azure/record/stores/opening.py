@@ -6,4 +6,9 @@ from rca_azure.record.stores.protocol import Store
 
 
 def open_store(config: Config) -> Store:
-    return LocalStore(getattr(config.store, "path", None) or home())
+    if config.store.kind == "local":
+        return LocalStore(config.store.path or home())
+    from rca_azure.credentials import credential
+    from rca_azure.record.stores.blob import BlobStore
+
+    return BlobStore(config.store, credential(config))
