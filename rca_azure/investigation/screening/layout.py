@@ -5,11 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from rca_azure.errors import InputError, nearest
 from rca_azure.investigation.screening.suspects import Overrides, Telemetry
 from rca_azure.policy.literals import identifier
+from rca_azure.policy.personal import PersonalColumns
+from rca_azure.policy.sensitive import secret_category
 from rca_azure.sources.protocol import ColumnType
 
 Columns = Mapping[str, ColumnType]
@@ -25,7 +27,7 @@ _FACETS: dict[Facet, str] = {
     "target": r"target|dependency(type|name|target)?|upstream|backend|peerservice|callee",
     "operation": r"operation(name)?|name|(http)?(route|endpoint|path)|api|handler",
     "region": r"(cloud|azure)?(region|location|zone|datacenter)",
-    "instance": r"(approle|cloudrole|role|service)?instance(id|name)?|(host|pod|node|server|machine)(name|id)?|computer",
+    "instance": r".*instance(id|name)?|(host|pod|node|server|machine|computer)(name|id)?",
 }
 _SUCCESS = r"(is)?(success(ful)?|succeeded|ok)"
 _FAILED = r"(is|has)?(failed|failure|error)"
@@ -36,7 +38,9 @@ _SAMPLING = r"itemcount|(sample|sampling)?weight|samplerate"
 _COUNT = r"(n|num|total)?(requests?|calls?|hits)(count|total)?|count|total|n"
 _BAG = r"properties|customdimensions|customproperties|attributes|tags|labels|dimensions"
 _PARENT_SPAN = r"parent(span)?id"
-_RESTATES_OUTCOME = r"performancebucket|(severity|log)?level|severity|.*(error|exception|failure|statuscode).*|.*message"
+_RESTATES_OUTCOME = (
+    r"performancebucket|(severity|log)?level|severity|.*(error|exception|failure|statuscode).*|.*message"
+)
 _NAMES_ONE_EVENT = r"(operation|parent|operationparent|trace|span|request|correlation|item|session)?id|url|data"
 # Constant within a table, or the same as another column.
 _BOOKKEEPING = r"type|itemtype|sourcesystem|ikey|appid|resourceguid|isbillable|billedsize|(custom)?measurements"
@@ -72,6 +76,9 @@ class RequestTable:
             return "target"
         return next((facet for facet, pattern in _FACETS.items() if re.fullmatch(pattern, name)), "other")
 
+    def reading_order(self, dimension: str) -> tuple[int, str]:
+        return get_args(Facet).index(self.facet(dimension)), dimension
+
 
 def request_tables(telemetry: Telemetry, overrides: Overrides) -> list[RequestTable]:
     """Every table in scope with a row per request or call, or per group of them; requests come first."""
@@ -84,7 +91,9 @@ def request_tables(telemetry: Telemetry, overrides: Overrides) -> list[RequestTa
 
 
 def may_define_cohort(name: str) -> bool:
-    """False for a name that identifies one event or says how it ended."""
+    """False for a name that identifies one event or a person, holds a secret, or says how a request ended."""
+    if name in PersonalColumns() or secret_category(name):
+        return False
     patterns = (_NAMES_ONE_EVENT, _RESTATES_OUTCOME, _SUCCESS, _FAILED, _STATUS, _DURATION)
     return not re.fullmatch("|".join(patterns), _plain(name))
 
@@ -101,25 +110,26 @@ def _require_named_columns(overrides: Overrides, schemas: Mapping[str, Columns])
 
 def _recognise(name: str, time: str, columns: Columns, overrides: Overrides) -> RequestTable | None:
     def chosen(override: str | None, pattern: str, *types: str) -> str | None:
-        return override if override in columns else _find(columns, pattern, *types)
+        return override if override in columns else find_column(columns, pattern, *types)
 
     duration = chosen(overrides.duration, _DURATION, *_NUMBER)
-    weight = chosen(overrides.weight, _SAMPLING, *_NUMBER) or _find(columns, _COUNT, *_NUMBER)
+    weight = chosen(overrides.weight, _SAMPLING, *_NUMBER) or find_column(columns, _COUNT, *_NUMBER)
     sampled = weight is not None and not re.fullmatch(_COUNT, _plain(weight))
     counts = weight is not None and (not sampled or weight == overrides.weight)
-    failure_count = _find(columns, _FAILURE_COUNT, *_NUMBER) if counts and not overrides.failure else None
+    failure_count = find_column(columns, _FAILURE_COUNT, *_NUMBER) if counts and not overrides.failure else None
     failure = None if failure_count else _failure(columns)
     if overrides.failure and _mentions_a_column(overrides.failure, columns):
         failure = f"({overrides.failure})"
     # A duration alone could as well be a metric, and a span with no outcome is the service ranking's to read.
-    is_log = duration and _find(columns, _FACETS["operation"], "string") and not _find(columns, _PARENT_SPAN)
+    operation = find_column(columns, _FACETS["operation"], "string")
+    is_log = duration and operation and not find_column(columns, _PARENT_SPAN)
     if not (failure or failure_count or is_log or (duration and duration == overrides.duration)):
         return None
     # Availability tests look like requests, but they are the monitor's traffic and not the service's.
     if not overrides.table and {"location", "size", "message"} <= {_plain(column) for column in columns}:
         return None
 
-    target = _find(columns, "target|dependencytarget", "string")
+    target = find_column(columns, "target|dependencytarget", "string")
     bags = tuple(
         column
         for column, kind in columns.items()
@@ -141,7 +151,7 @@ def _recognise(name: str, time: str, columns: Columns, overrides: Overrides) -> 
         sampled=sampled and not failure_count,
         service=chosen(overrides.service, _FACETS["service"], "string"),
         target=target,
-        operation_id=_find(columns, "operationid|traceid"),
+        operation_id=find_column(columns, "operationid|traceid"),
         dimensions=tuple(dimensions),
         bags=bags,
     )
@@ -149,14 +159,14 @@ def _recognise(name: str, time: str, columns: Columns, overrides: Overrides) -> 
 
 def _failure(columns: Columns) -> str | None:
     for pattern, failed in ((_SUCCESS, False), (_FAILED, True)):
-        if flag := _find(columns, pattern, "bool", "long"):
+        if flag := find_column(columns, pattern, "bool", "long"):
             return f"{identifier(flag)} == {str(failed).lower() if columns[flag] == 'bool' else int(failed)}"
     # The classic schema keeps success as the text True or False.
-    if flag := _find(columns, _SUCCESS, "string"):
-        return f"{identifier(flag)} =~ 'false'"
-    if status := _find(columns, _STATUS, "long"):
+    if flag := find_column(columns, _SUCCESS, "string"):
+        return f"tobool({identifier(flag)}) == false"
+    if status := find_column(columns, _STATUS, "long"):
         return f"{identifier(status)} >= 500"
-    if status := _find(columns, _STATUS, "string"):
+    if status := find_column(columns, _STATUS, "string"):
         column = identifier(status)
         return f"({column} startswith '5' or {column} in~ ('error', 'failed', 'failure', 'timeout'))"
     return None
@@ -176,7 +186,7 @@ def _mentions_a_column(expression: str, columns: Columns) -> bool:
     return any(re.search(rf"(?<!\w){re.escape(column)}(?!\w)", expression) for column in columns)
 
 
-def _find(columns: Columns, pattern: str, *types: str) -> str | None:
+def find_column(columns: Columns, pattern: str, *types: str) -> str | None:
     fitting = (column for column, kind in columns.items() if not types or kind in types)
     return next((column for column in fitting if re.fullmatch(pattern, _plain(column))), None)
 

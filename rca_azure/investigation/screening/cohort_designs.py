@@ -1,0 +1,91 @@
+"""The test that would confirm a cohort on data that the search did not see."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from rca_azure.investigation.screening.cohort_cube import UNNAMED, Cube, Mask, Terms, ratio, sums
+from rca_azure.investigation.screening.cohort_measures import Failures
+from rca_azure.investigation.screening.cohort_queries import log_duration
+from rca_azure.investigation.screening.cohort_search import Finding
+from rca_azure.policy.literals import identifier
+from rca_azure.record.design import EACH_ROW, Design
+
+_MOST_CARRIERS = 200
+
+
+def confirming_design(finding: Finding) -> tuple[Design | None, str]:
+    """With a note on what the test covers, where that is not the cohort itself."""
+    cube, terms = finding.measure.cube, finding.terms
+    if not terms:
+        return None, "Nothing stands out from the rest, so the cause is something that all of this traffic shares."
+    if not (new := cube.new_terms(terms)):
+        return _design(finding, "change", terms), ""
+    lasting = {name: values for name, values in terms.items() if name not in new}
+    arrived = cube.cells({name: terms[name] for name in new})
+    events = cube.after.events
+    if events[arrived].sum() > 0.95 * events.sum():
+        note = "It took over all traffic, so it can only be compared with the time before it."
+        return _design(finding, "change", lasting, control="rest" if lasting else "none"), note
+    if carriers := _carriers(cube, arrived, lasting):
+        ((name, values),) = carriers.items()
+        note = f"It has no past of its own, so the test follows the {len(values)} {name} value(s) that now carry it."
+        return _design(finding, "change", lasting | carriers), note
+    # Requests are the units only where the same hosts serve both sides; otherwise a host's own level would confirm.
+    hosts = _finest_instance(cube)
+    unit = hosts if hosts and not _shares_hosts(cube, hosts, arrived) else EACH_ROW
+    if unit == EACH_ROW and cube.table.weight and not cube.table.sampled:
+        return _design(finding, "change", lasting, control="rest" if lasting else "none"), ""
+    affected = {name: terms[name] for name in new}
+    others = {name: _values_in(cube, name, ~arrived) for name in new[:1]}
+    design = _design(finding, "comparison", lasting | affected, unit=unit, control=_cohort({**lasting, **others}))
+    return design, "It has no past of its own, so it is compared with the other traffic of the same time."
+
+
+def _design(finding: Finding, kind: str, affected: Terms, **choices: Any) -> Design:
+    table = finding.measure.cube.table
+    if not isinstance(finding.measure, Failures):
+        measure = {"mean": log_duration(str(table.duration))}
+    elif table.failure_count:
+        measure = {"mean": f"todouble({identifier(table.failure_count)}) / {identifier(str(table.weight))}"}
+    else:
+        measure = {"rate": str(table.failure)}
+    fields = {"kind": kind, "table": table.name, "affected": _cohort(affected), "weight": table.weight}
+    return Design.model_validate(fields | measure | choices)
+
+
+def _cohort(terms: Terms) -> dict[str, str | list[str]]:
+    return {name: values[0] if len(values) == 1 else list(values) for name, values in terms.items()}
+
+
+def _carriers(cube: Cube, arrived: Mask, lasting: Terms) -> dict[str, tuple[str, ...]]:
+    """The values of one dimension, with a past, that hold the new cohort's traffic and little else; hosts first."""
+    events = cube.after.events
+    options = []
+    for name, dimension in cube.dimensions.items():
+        carried, served = sums(dimension.codes, events * arrived), sums(dimension.codes, events)
+        chosen = (ratio(carried, served) > 0.3) & ~cube.is_new(name) & [value != UNNAMED for value in dimension.values]
+        holds_most = carried[chosen].sum() > 0.7 * carried.sum()
+        leaves_controls = carried[~chosen].sum() < 0.1 * served[~chosen].sum()
+        if name not in lasting and holds_most and leaves_controls and chosen.sum() <= _MOST_CARRIERS:
+            values = tuple(value for value, taken in zip(dimension.values, chosen, strict=True) if taken)
+            purity = round(carried[chosen].sum() / served[chosen].sum(), 1)
+            options.append((purity, cube.table.facet(name) == "instance", name, values))
+    return {name: values for *_, name, values in sorted(options)[-1:]}
+
+
+def _finest_instance(cube: Cube) -> str | None:
+    hosts = [name for name in cube.dimensions if cube.table.facet(name) == "instance"]
+    return max(hosts, key=lambda name: len(cube.dimensions[name].values), default=None)
+
+
+def _shares_hosts(cube: Cube, hosts: str, arrived: Mask) -> bool:
+    codes, events = cube.dimensions[hosts].codes, cube.after.events
+    others_there = sums(codes, events * ~arrived) > 0
+    return bool(events[arrived & others_there[codes]].sum() > 0.5 * events[arrived].sum())
+
+
+def _values_in(cube: Cube, name: str, cells: Mask) -> tuple[str, ...]:
+    dimension = cube.dimensions[name]
+    events = sums(dimension.codes, cube.after.events * cells)
+    return tuple(dimension.values[code] for code in (-events).argsort()[:_MOST_CARRIERS] if events[code])

@@ -1,0 +1,192 @@
+"""The KQL of the cohort search. The source does the aggregation, and no reply grows with the data."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from rca_azure.investigation.screening.cohort_cube import UNNAMED, Course, Cube, Dimension, Slots, Terms, Totals
+from rca_azure.investigation.screening.layout import RequestTable, may_define_cohort
+from rca_azure.investigation.screening.suspects import Telemetry
+from rca_azure.policy.literals import identifier, literal
+
+MAX_DIMENSIONS = 24
+MAX_VALUES = 5_000
+"""A column with more values than this names events or people, not cohorts."""
+MAX_CELLS = 100_000
+_MAX_KEYS = 40
+
+
+@dataclass(frozen=True)
+class Reader:
+    telemetry: Telemetry
+    table: RequestTable
+    slots: Slots
+
+    def cube(self, named: Sequence[str]) -> Cube | None:
+        """Over the dimensions that the user named, or else over those found. None when the baseline is empty."""
+        rows, counts = self._count_values([*self.table.dimensions, *([] if named else self._bag_keys())])
+        limit = MAX_VALUES if named else min(MAX_VALUES, max(30, rows / 10))
+        varied = [name for name, count in counts.items() if 1 < count <= limit]
+        names = sorted(varied, key=lambda name: (self.table.facet(name) == "other", counts[name]))[:MAX_DIMENSIONS]
+        keys = {name: self._text(name) for name in names}
+        if min(rows, 2 * math.prod(counts[name] for name in names)) > MAX_CELLS and self._cells(keys) > MAX_CELLS:
+            keys = {name: self._pooled(name, values) for name, values in self._telling_values(names).items()}
+        reply = self._fetch(f"summarize {self._totals()} by {self._grouping(keys)}")
+        return _assemble(self.table, reply, list(keys)) if (~reply["IsAfter"].astype(bool)).any() else None
+
+    def courses(self, cohorts: Sequence[Terms]) -> list[Course]:
+        flags = {f"In{index}": self.condition(terms) for index, terms in enumerate(cohorts) if terms}
+        by = [f"Slot = {self._slot()}", *(f"{flag} = ({condition})" for flag, condition in flags.items())]
+        reply = self._fetch(f"summarize {self._totals()} by {', '.join(by)}")
+        size = Slots.BEFORE + Slots.AFTER
+
+        def totals(rows: pd.DataFrame) -> Totals:
+            return Totals.of(rows, rows["Slot"].to_numpy(np.intp).clip(0, size - 1), size)
+
+        members = reply.reindex(columns=[f"In{index}" for index in range(len(cohorts))], fill_value=True)
+        masks = members.fillna(False).to_numpy(bool).T
+        return [Course(totals(reply[inside]), totals(reply[~inside])) for inside in masks]
+
+    def condition(self, terms: Terms) -> str:
+        return " and ".join(f"{self._text(name)} in ({_listed(values)})" for name, values in terms.items())
+
+    def _bag_keys(self) -> list[str]:
+        names = []
+        for bag in self.table.bags:
+            reply = self._fetch(
+                f"where {self._is_after()} | project Entry = {self._bag(bag)}"
+                " | mv-expand kind=array Entry | summarize Uses = count() by BagKey = tostring(Entry[0])"
+                f" | where isnotempty(BagKey) | order by Uses desc, BagKey asc | take {_MAX_KEYS}"
+            )
+            names += [f"{bag}.{key}" for key in reply["BagKey"] if may_define_cohort(key)]
+        return names
+
+    def _count_values(self, names: Sequence[str]) -> tuple[int, dict[str, int]]:
+        counts = [f"Values{index} = dcount({self._text(name)})" for index, name in enumerate(names)]
+        rows, *values = self._fetch(f"summarize {', '.join(['Rows = count()', *counts])}").iloc[0]
+        return int(rows), dict(zip(names, map(int, values), strict=True))
+
+    def _cells(self, keys: Mapping[str, str]) -> int:
+        return int(self._fetch(f"summarize by {self._grouping(keys)} | summarize Cells = count()")["Cells"].iloc[0])
+
+    def _telling_values(self, names: Sequence[str]) -> dict[str, list[str]]:
+        """The values to keep apart when there are too many combinations of them all.
+
+        A pair that explains a change leaves all of its excess in each of its two values, so ranking values alone
+        loses no such pair.
+        """
+        parts = [
+            f"({self._rows()} | summarize {self._totals()} by {self._grouping({name: self._text(name)})}"
+            f" | extend Dimension = {index})"
+            for index, name in enumerate(names)
+        ]
+        reply = self.telemetry.fetch(f"union {', '.join(parts)}", self.slots.baseline.hull(self.slots.explored))
+        ranked = []
+        for index, name in enumerate(names):
+            margin = _assemble(self.table, reply[reply["Dimension"] == index], [name])
+            ranked += zip(_surprise(margin), [name] * margin.size, _cell_values(margin, name), strict=True)
+        kept: dict[str, list[str]] = {}
+        for _, name, value in sorted(ranked, reverse=True):
+            sizes = {other: len(values) + 1 for other, values in kept.items()} | {name: len(kept.get(name, ())) + 2}
+            if value != UNNAMED and 2 * math.prod(sizes.values()) <= MAX_CELLS:
+                kept.setdefault(name, []).append(value)
+        return kept
+
+    def _fetch(self, operators: str) -> pd.DataFrame:
+        return self.telemetry.fetch(f"{self._rows()} | {operators}", self.slots.baseline.hull(self.slots.explored))
+
+    def _rows(self) -> str:
+        before = f"{identifier(self.table.time)} < {literal(self.slots.baseline.end)}"
+        return f"{identifier(self.table.name)} | where {before} or {self._is_after()}"
+
+    def _is_after(self) -> str:
+        return f"{identifier(self.table.time)} >= {literal(self.slots.explored.start)}"
+
+    def _slot(self) -> str:
+        def within(slot: int) -> str:
+            start, end = self.slots.start(slot), self.slots.start(slot + 1)
+            return f"{slot} + ({identifier(self.table.time)} - {literal(start)}) / {literal(end - start)}"
+
+        return f"bin(iff({self._is_after()}, {within(Slots.BEFORE)}, {within(0)}), 1)"
+
+    def _grouping(self, keys: Mapping[str, str]) -> str:
+        named = (f"{_alias(self.table, index, name)} = {key}" for index, (name, key) in enumerate(keys.items()))
+        return ", ".join([f"IsAfter = ({self._is_after()})", *named])
+
+    def _text(self, name: str) -> str:
+        columns = self.telemetry.columns(self.table.name)
+        if name in columns:
+            return identifier(name) if columns[name] == "string" else f"tostring({identifier(name)})"
+        bag, _, key = name.partition(".")
+        return f"tostring({self._bag(bag)}[{literal(key)}])"
+
+    def _bag(self, column: str) -> str:
+        is_text = self.telemetry.columns(self.table.name)[column] == "string"
+        return f"parse_json({identifier(column)})" if is_text else identifier(column)
+
+    def _pooled(self, name: str, values: Sequence[str]) -> str:
+        return f"iff({self.condition({name: tuple(values)})}, {self._text(name)}, {literal(UNNAMED)})"
+
+    def _totals(self) -> str:
+        table = self.table
+        weight = f"coalesce(todouble({identifier(table.weight)}), 1.0)" if table.weight else "1.0"
+        totals = {"rows": "count()", "events": f"sum({weight})", "squared_weights": f"sum({weight} * {weight})"}
+        if table.failure_count:
+            totals["failures"] = f"sum(todouble({identifier(table.failure_count)}))"
+        elif table.failure:
+            totals["failures"] = f"sumif({weight}, {table.failure})"
+        if table.duration:
+            duration = f"todouble({identifier(table.duration)})"
+            timed, log = f"{duration} >= 0 and isfinite({duration})", log_duration(table.duration)
+            totals |= {
+                "timed": f"sumif({weight}, {timed})",
+                "time": f"sumif({weight} * {duration}, {timed})",
+                "log_time": f"sumif({weight} * {log}, {timed})",
+                "squared_log_time": f"sumif({weight} * {log} * {log}, {timed})",
+            }
+        return ", ".join(f"{identifier(name)} = {total}" for name, total in totals.items())
+
+
+def log_duration(column: str) -> str:
+    """Latency is compared in logarithms, so that a few very slow requests do not decide it."""
+    return f"log(max_of(todouble({identifier(column)}), 0.0) + 0.001)"
+
+
+def _alias(table: RequestTable, index: int, name: str) -> str:
+    # The redactor goes by a column's name to tell the version 2.4.1.0 from an address.
+    return f"Key{index}Version" if table.facet(name) == "version" else f"Key{index}"
+
+
+def _listed(values: Sequence[str]) -> str:
+    return ", ".join(map(literal, values))
+
+
+def _assemble(table: RequestTable, reply: pd.DataFrame, names: Sequence[str]) -> Cube:
+    keys = reply[[_alias(table, index, name) for index, name in enumerate(names)]].fillna(UNNAMED).astype(str)
+    cells = keys.groupby(list(keys)).ngroup().to_numpy(np.intp) if names else np.zeros(len(reply), np.intp)
+    _, first = np.unique(cells, return_index=True)
+    dimensions = {}
+    for name, (_, column) in zip(names, keys.iloc[first].items(), strict=True):
+        codes, values = pd.factorize(column, sort=True)
+        dimensions[name] = Dimension(name, tuple(values), codes)
+    after = reply["IsAfter"].to_numpy(bool)
+    return Cube(table, dimensions, *(Totals.of(reply[side], cells[side], len(first)) for side in (~after, after)))
+
+
+def _cell_values(cube: Cube, name: str) -> list[str]:
+    return [cube.dimensions[name].values[code] for code in cube.dimensions[name].codes]
+
+
+def _surprise(margin: Cube) -> list[float]:
+    """How far each value's share of the failures, of the time and of the traffic moved, the largest counting as 1."""
+    moves = []
+    for total in ("failures", "time", "events"):
+        before, after = (getattr(side, total) for side in (margin.before, margin.after))
+        before, after = before / max(before.sum(), 1), after / max(after.sum(), 1)
+        moves.append(np.abs(np.sqrt(after) - np.sqrt(before)))
+    return list(np.max(moves, axis=0))

@@ -1,0 +1,94 @@
+"""Changes in the traffic itself, which look like faults of a cohort and are not: missing rows and a shifted mix."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+
+from rca_azure.investigation.screening.cohort_cube import UNNAMED, Course, Cube, Floats, Slots, Terms, ratio, sums
+from rca_azure.investigation.screening.cohort_measures import Measure
+
+_QUIET = 0.4
+"""Traffic under this part of its usual volume counts as missing."""
+_ENOUGH_ROWS = 30
+"""Fewer missing rows than this could be chance."""
+
+
+@dataclass(frozen=True)
+class Gap:
+    terms: Terms
+    slots: range
+    volume: Floats
+    """The cohort's events a minute in every slot."""
+    lost: float
+    """The part of all traffic that is missing while the gap lasts."""
+
+
+@dataclass(frozen=True)
+class Shift:
+    measure: Measure
+    terms: Terms
+    excess: float
+    """The failures or time that the new mix adds at the old rates."""
+
+
+def per_minute(amounts: Floats, slots: Slots) -> Floats:
+    minutes = [slots.baseline.length.total_seconds() / 60, slots.explored.length.total_seconds() / 60]
+    return amounts / np.repeat([minutes[0] / Slots.BEFORE, minutes[1] / Slots.AFTER], [Slots.BEFORE, Slots.AFTER])
+
+
+def find_gap(terms: Terms, course: Course, slots: Slots) -> Gap | None:
+    """The longest run with most rows missing, if it is beyond chance and well beyond any lull of the baseline."""
+    volume = per_minute(course.inside.events, slots)
+    usual = volume[: Slots.BEFORE].mean()
+    quiet = volume < _QUIET * usual
+    lull, gap = _longest_run(quiet[: Slots.BEFORE].tolist()), _longest_run(quiet[Slots.BEFORE :].tolist())
+    lasted = slots.explored.length * len(gap) / Slots.AFTER
+    due = course.inside.rows[: Slots.BEFORE].sum() * (lasted / slots.baseline.length)
+    if due < _ENOUGH_ROWS or lasted <= 2 * slots.baseline.length * len(lull) / Slots.BEFORE:
+        return None
+    silent = range(Slots.BEFORE + gap.start, Slots.BEFORE + gap.stop)
+    everything = usual + per_minute(course.outside.events, slots)[: Slots.BEFORE].mean()
+    return Gap(terms, silent, volume, float((usual - volume[silent].mean()) / everything))
+
+
+def most_silent(cube: Cube, slots: Slots) -> Terms:
+    """The value whose rows went missing without turning up under another value; empty if there is none."""
+    scale = slots.explored.length / slots.baseline.length
+    lost_overall = cube.before.events.sum() * scale - cube.after.events.sum()
+    silent = []
+    for name, dimension in cube.dimensions.items():
+        due, seen = sums(dimension.codes, cube.before.events) * scale, sums(dimension.codes, cube.after.events)
+        replaced = seen[cube.is_new(name)].sum()
+        for value, lost, expected in zip(dimension.values, due - seen, due, strict=True):
+            # The rest must have held up, or this is a fall in all traffic.
+            alone = lost_overall / 2 < lost < 2 * lost_overall and expected < 0.9 * due.sum()
+            if value != UNNAMED and alone and lost > expected / 2 and lost > 2 * replaced:
+                silent.append((lost * lost / expected, name, value))
+    return {name: (value,) for _, name, value in sorted(silent)[-1:]}
+
+
+def mix_shift(measure: Measure) -> Shift | None:
+    """The value whose larger share of the traffic raises the whole, though its own rate is as it was."""
+    cube = measure.cube
+    before, after = measure.parts(cube.before)[1], measure.parts(cube.after)[1]
+    usual = float(measure.expected @ before / before.sum())
+    excess = measure.expected_amount() - usual * after.sum()
+    if excess < (measure.least_lift - 1) * usual * after.sum():
+        return None
+    shifts = []
+    for name, dimension in cube.dimensions.items():
+        was, now = sums(dimension.codes, before), sums(dimension.codes, after)
+        grown = now / now.sum() - was / was.sum()
+        noise = np.sqrt(now / now.sum() / measure.evidence_after.sum())
+        adds = grown * (ratio(sums(dimension.codes, measure.expected * before), was) - usual) * (grown > 4 * noise)
+        shifts += [(add, name, value) for add, value in zip(adds, dimension.values, strict=True) if value != UNNAMED]
+    add, name, value = max(shifts, default=(0.0, "", ""))
+    return Shift(measure, {name: (value,)}, excess) if add * after.sum() > excess / 3 else None
+
+
+def _longest_run(flags: list[bool]) -> range:
+    runs = [list(run) for flag, run in groupby(range(len(flags)), flags.__getitem__) if flag]
+    return max((range(run[0], run[-1] + 1) for run in runs), key=len, default=range(0))

@@ -1,0 +1,148 @@
+"""Which cohort? Searches each request table, then ranks what was found across tables and measures."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rca_azure.investigation.screening.cohort_cube import Course, Cube, Dimension, Slots, ratio, sums
+from rca_azure.investigation.screening.cohort_measures import Failures, measures
+from rca_azure.investigation.screening.cohort_queries import Reader
+from rca_azure.investigation.screening.cohort_search import Finding, search
+from rca_azure.investigation.screening.cohort_suspects import MISSING, from_finding, from_gap, from_shift
+from rca_azure.investigation.screening.cohort_traffic import find_gap, mix_shift, most_silent, per_minute
+from rca_azure.investigation.screening.layout import RequestTable, request_tables
+from rca_azure.investigation.screening.suspects import Overrides, Suspect, Telemetry
+from rca_azure.times import Window
+
+__all__ = ["MISSING", "find_cohorts", "leads_clearly", "names_a_service"]
+
+_MOST_SUSPECTS = 5
+_CLEAR_SCORE = 0.02
+_SECONDARY = 0.2
+"""What is left of the score of an effect whose cause is listed too, or of calls that no request feels."""
+
+
+@dataclass(frozen=True)
+class _Lead:
+    suspect: Suspect
+    finding: Finding | None = None
+
+
+def find_cohorts(telemetry: Telemetry, baseline: Window, explored: Window, overrides: Overrides) -> list[Suspect]:
+    """Best first, and only what is beyond chance. Reads nothing outside the two windows."""
+    slots = Slots(baseline, explored)
+    leads: list[_Lead] = []
+    for table in request_tables(telemetry, overrides):
+        reader = Reader(telemetry, table, slots)
+        if cube := reader.cube(overrides.dimensions):
+            leads += _leads(reader, cube if overrides.dimensions else cube.without(_restatements(cube)))
+    merged: dict[str, Suspect] = {}
+    for suspect in sorted(_callees_first(leads), key=lambda suspect: -suspect.score):
+        merged[suspect.target] = _merge(merged[suspect.target], suspect) if suspect.target in merged else suspect
+    return list(merged.values())[:_MOST_SUSPECTS]
+
+
+def leads_clearly(suspects: Sequence[Suspect]) -> bool:
+    """The first can be tested, has no twin, matters, and scores at least twice as much as the second."""
+    if not suspects or suspects[0].confirm is None or suspects[0].twins:
+        return False
+    return suspects[0].score >= max([_CLEAR_SCORE, *(2 * rival.score for rival in suspects[1:])])
+
+
+def names_a_service(suspect: Suspect, tables: Sequence[RequestTable]) -> str | None:
+    """The service or dependency that a cohort stands for, when it is no finer than that."""
+    column, _, value = suspect.target.partition("=")
+    is_whole = any(column in (table.service, table.target) for table in tables)
+    is_single = suspect.confirm is not None and suspect.confirm.affected == {column: value}
+    return value if is_whole and is_single else None
+
+
+def _leads(reader: Reader, cube: Cube) -> Iterator[_Lead]:
+    slots, measured = reader.slots, measures(cube)
+    findings = [finding for measure in measured for finding in search(measure)]
+    shifts = [shift for measure in measured if (shift := mix_shift(measure))]
+    silent = most_silent(cube, slots)
+    whole, quietest, *courses = reader.courses([{}, silent, *(f.terms for f in findings), *(s.terms for s in shifts)])
+    # One value's silence is the finding only while the others keep reporting.
+    gap = find_gap(silent, quietest, slots) if silent and not find_gap({}, quietest.others, slots) else None
+    if gap := gap or find_gap({}, whole, slots):
+        yield _Lead(from_gap(gap, slots, cube.table.name))
+    for finding, course in zip(findings, courses, strict=False):
+        # A value that was redacted on its way here matches no row.
+        if course.inside.rows.any() and not (gap and _only_successes_went_missing(finding, course, slots)):
+            yield _Lead(from_finding(finding, course, slots), finding)
+    for shift, course in zip(shifts, courses[len(findings) :], strict=True):
+        if gap is None:
+            yield _Lead(from_shift(shift, course, slots))
+
+
+def _only_successes_went_missing(finding: Finding, course: Course, slots: Slots) -> bool:
+    failures = per_minute(course.inside.failures, slots)
+    before, after = failures[: Slots.BEFORE].mean(), failures[Slots.BEFORE :].mean()
+    return isinstance(finding.measure, Failures) and bool(after < 1.5 * before)
+
+
+def _restatements(cube: Cube) -> set[str]:
+    """Dimensions of no known meaning whose value gives the outcome away, such as an error kind or a speed class."""
+
+    def restates(dimension: Dimension) -> bool:
+        def by_value(total: str) -> np.ndarray:
+            return sums(dimension.codes, getattr(cube.before, total) + getattr(cube.after, total))
+
+        failures, failed_before = by_value("failures"), sums(dimension.codes, cube.before.failures)
+        always = ratio(failures, by_value("events")) > 0.95
+        mostly = ratio(failed_before, sums(dimension.codes, cube.before.events)) > 0.5
+        if failures[always].sum() > 0.3 * failures.sum() or failed_before[mostly].sum() > 0.9 * failed_before.sum() > 0:
+            return True
+        timed = sums(dimension.codes, cube.before.timed)
+        means = ratio(sums(dimension.codes, cube.before.log_time), timed)
+        spread = cube.before.squared_log_time.sum() - cube.before.log_time.sum() ** 2 / max(timed.sum(), 1)
+        return bool(cube.before.squared_log_time.sum() - timed @ means**2 < 0.15 * spread)
+
+    unknown = (each for each in cube.dimensions.values() if cube.table.facet(each.name) == "other")
+    return {dimension.name for dimension in unknown if restates(dimension)}
+
+
+def _callees_first(leads: Sequence[_Lead]) -> Iterator[Suspect]:
+    """A dependency that accounts for the rise in its callers takes their place; other changes in calls rank lower."""
+    found = [(lead.suspect, lead.finding) for lead in leads if lead.finding]
+    requests = [(suspect, finding) for suspect, finding in found if not finding.measure.cube.table.target]
+    calls = [(suspect, finding) for suspect, finding in found if finding.measure.cube.table.target]
+    dragged_by: dict[str, str] = {}
+    for suspect, call in calls:
+        if dragged := [caller for caller, request in requests if _drags(call, request)]:
+            dragged_by |= {caller.target: suspect.target for caller in dragged}
+            own = [caller.score for caller, _ in requests if caller.target in {each.target for each in dragged}]
+            note = f"It accounts for the rise in {' and '.join(caller.target for caller in dragged)}."
+            yield replace(suspect, score=max(suspect.score, *own), notes=(*suspect.notes, note))
+        else:
+            # Calls are the better witness only when the requests show nothing.
+            rival = max((caller.score for caller, _ in requests), default=0.0)
+            cap = _SECONDARY * rival if rival >= _CLEAR_SCORE else suspect.score
+            yield replace(suspect, score=min(suspect.score, cap))
+    for suspect, _ in requests:
+        if cause := dragged_by.get(suspect.target):
+            note = f"Its calls to {cause} account for this."
+            yield replace(suspect, score=suspect.score * _SECONDARY, notes=(*suspect.notes, note))
+        else:
+            yield suspect
+    yield from (lead.suspect for lead in leads if lead.finding is None)
+
+
+def _drags(call: Finding, request: Finding) -> bool:
+    cube = call.measure.cube
+    if call.measure.name != request.measure.name or all(cube.table.facet(name) != "target" for name in call.terms):
+        return False
+    # Name is the operation in a table of requests and the command in a table of calls.
+    shared = {name: values for name, values in request.terms.items() if name in cube.dimensions}
+    cells = call.cells & cube.cells({name: shared[name] for name in shared if cube.table.facet(name) != "target"})
+    return bool(cells.any()) and call.measure.excess(cells) > 0.5 * request.measure.excess(request.cells)
+
+
+def _merge(first: Suspect, second: Suspect) -> Suspect:
+    """One cohort seen in two measures or tables."""
+    known = {movement.what for movement in first.moved}
+    return replace(first, moved=(*first.moved, *(each for each in second.moved[:1] if each.what not in known)))
