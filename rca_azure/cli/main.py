@@ -9,8 +9,9 @@ import click
 
 from companions.errors import CompanionsError
 from rca_azure import __version__
-from rca_azure.cli.common import config_option, plain
+from rca_azure.cli.common import config_option
 from rca_azure.errors import RcaError
+from rca_azure.text import plain
 
 # Summaries stand here so that --help imports none of the commands.
 _SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
@@ -22,8 +23,19 @@ _SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
         "compare": ("compare", "Test whether the affected differ from the unaffected"),
     },
     "Read records": {
+        "list": ("records", "List investigations, and what waits for a person"),
         "report": ("records", "Render an investigation"),
         "verify": ("records", "Recompute every hash and statistic of an investigation"),
+        "purge": ("records", "Delete the records whose retention has ended"),
+    },
+    "Decide": {
+        "approve": ("decisions", "Allow the exact calls of a request"),
+        "reject": ("decisions", "Turn down a request"),
+        "revoke": ("decisions", "End an approval or an attestation"),
+        "attest": ("decisions", "Vouch for evidence that a caller reported"),
+        "sign-off": ("decisions", "Sign a finding, review it for a domain, or disagree"),
+        "feedback": ("decisions", "Say how an investigation turned out"),
+        "hold": ("decisions", "Keep a record from purge, or release it"),
     },
 }
 _MODULES = {name: module for section in _SECTIONS.values() for name, (module, _) in section.items()}

@@ -9,10 +9,12 @@ import click
 
 from rca_azure.cli.common import config_option, current_config, json_option, print_json, progress, say
 from rca_azure.errors import AlteredRecordError, InputError
+from rca_azure.text import shorten
 
 if TYPE_CHECKING:
     from rca_azure.record.log import Record
     from rca_azure.record.stores.protocol import Store
+    from rca_azure.record.summary import Summary
     from rca_azure.report.rendering import Form
 
 _FORMS: dict[str, Form] = {".html": "html", ".htm": "html", ".json": "json"}
@@ -97,3 +99,74 @@ def verify(investigation: str, as_json: bool) -> None:
         print_json({"investigation": record.id, "intact": True, "head": record.head, "checked": checked})
     else:
         say("\n".join([*checked, f"{record.id} is intact. Head: {record.head}"]))
+
+
+@click.command("list")
+@click.option("--waiting", "only_waiting", is_flag=True, help="Only those that wait for a person.")
+@click.option("--limit", type=click.IntRange(min=0), default=20, show_default=True, help="How many; 0 shows all.")
+@json_option
+@config_option
+def list_records(only_waiting: bool, limit: int, as_json: bool) -> None:
+    """List investigations: those that wait for a person, then the newest.
+
+    \b
+    Example:
+      rca-azure list --waiting
+    """
+    from rca_azure.record.summary import reconciled_summaries
+
+    summaries, unreadable = reconciled_summaries(current_store())
+    summaries = [summary for summary in summaries if _awaited(summary) or not only_waiting]
+    summaries.sort(key=lambda summary: (bool(_awaited(summary)), summary.opened_at), reverse=True)
+    shown = summaries[: limit or None]
+    if as_json:
+        listed = [summary.model_dump(exclude={"lineages"}) | {"waiting": _awaited(summary)} for summary in shown]
+        print_json({"investigations": listed, "total": len(summaries), "unreadable": unreadable})
+        return
+    say(_listing(shown) if shown else "Nothing is waiting." if only_waiting else "There are no investigations yet.")
+    if len(shown) < len(summaries):
+        progress(f"{len(shown):,} of {len(summaries):,}; --limit 0 shows all.")
+    for name, reason in unreadable.items():
+        progress(f"{name} cannot be read. {reason}")
+
+
+def _awaited(summary: Summary) -> list[str]:
+    return [*summary.waiting, *(["sign-off"] if summary.state == "Ready for human sign-off" else [])]
+
+
+def _listing(summaries: list[Summary]) -> str:
+    rows = [("ID", "OPENED (UTC)", "STATE", "WAITING FOR", "ABOUT")]
+    for summary in summaries:
+        about = (
+            f"{summary.target}{'' if summary.established else ' (unverified)'}" if summary.target else summary.question
+        )
+        waiting = ", ".join(_awaited(summary)) or "-"
+        rows.append((summary.id, f"{summary.opened_at:%Y-%m-%d %H:%M}", summary.state, waiting, shorten(about, 60)))
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+@click.command()
+@click.option("--dry-run", is_flag=True, help="Say what would be deleted, and delete nothing.")
+@json_option
+@config_option
+def purge(dry_run: bool, as_json: bool) -> None:
+    """Delete each record whose recorded retention has ended, with its decisions and key, unless it is on hold.
+
+    \b
+    Example:
+      rca-azure purge --dry-run
+    """
+    from rca_azure.record import retention
+
+    disposals = []
+    for disposal in retention.purge(current_store(), dry_run=dry_run):
+        disposals.append(disposal)
+        if not as_json:
+            say(f"{disposal.investigation} {disposal.outcome}. {disposal.reason}")
+    if as_json:
+        print_json({"dry_run": dry_run, "records": disposals})
+    elif not disposals:
+        say("No record is past its retention.")
+    if any(disposal.outcome == "failed" for disposal in disposals):
+        click.get_current_context().exit(1)

@@ -49,8 +49,10 @@ def read_lines(store: Store, rebuild: Rebuild) -> dict[str, bytes]:
     investigations = store.investigations() if None in shards.values() else []
     lines: dict[str, bytes] = {}
     for shard, found in shards.items():
-        if found is None and (found := _rebuilt(shard, investigations, rebuild)):
-            _keep(store, shard, found)
+        if found is None:
+            found = _rebuilt(shard, investigations, rebuild)
+            if found:
+                _keep(store, shard, found)
         lines |= found
     return lines
 

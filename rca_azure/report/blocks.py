@@ -87,13 +87,19 @@ class Card:
 
 
 @dataclass(frozen=True)
+class Tree:
+    root: str
+    cards: Sequence[Card]
+
+
+@dataclass(frozen=True)
 class Figure:
     """The place of a chart, in the forms that can show one."""
 
     name: Literal["telemetry", "effects"]
 
 
-Block = Heading | Paragraph | Bullets | Fields | Table | Code | Checklist | Card | Figure
+Block = Heading | Paragraph | Bullets | Fields | Table | Code | Checklist | Card | Tree | Figure
 
 
 @dataclass(frozen=True)

@@ -63,6 +63,8 @@ def _block(block: b.Block, level: int) -> str:
             return to_markdown([heading, *blocks], min(level + 1, 6)) + "".join(
                 f"\n\n{_block(child, level)}" for child in block.children
             )
+        case b.Tree(_, cards):
+            return to_markdown(cards, level)
         case b.Figure():
             return ""
 

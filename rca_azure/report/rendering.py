@@ -27,8 +27,7 @@ def render(record: Record, form: Form) -> str:
         from rca_azure.report.html import page
 
         return page(report)
-    byline = f"Investigation {report.id}, as of {wording.moment(report.updated_at)}. {wording.authorship(report)}"
-    return document(wording.headline(report), [Paragraph(byline, report.state)], parts_of(report))
+    return document(wording.headline(report), [Paragraph(wording.byline(report), report.state)], parts_of(report))
 
 
 def save_report(record: Record, form: Form = "markdown") -> str:

@@ -109,7 +109,11 @@ def headline(report: Report) -> str:
     return shorten(f"{'' if report.established else 'Unverified: '}{claim(report.lead)}", 200)
 
 
-def authorship(report: Report) -> str:
+def byline(report: Report) -> str:
+    return f"Investigation {report.id}, as of {moment(report.updated_at)}. {_authorship(report)}"
+
+
+def _authorship(report: Report) -> str:
     if not report.ai_assisted:
         return "No model took part. Code computed every number and decided the state."
     model = f" ({report.cost.model})" if report.cost and report.cost.model else ""

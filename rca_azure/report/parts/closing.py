@@ -61,7 +61,7 @@ def _link(report: Report, finding: m.Finding) -> Paragraph:
 def actions(report: Report) -> list[Block]:
     told = report.account or m.Account()
     return [
-        *([_action(action) for action in report.actions] or [Paragraph("No action is recommended yet.")]),
+        *(map(_action, report.actions) if report.actions else [Paragraph("No action is recommended yet.")]),
         *bullets("Do not", told.avoid),
         *bullets("Missing docs or monitoring", told.gaps),
         *bullets("Withheld until their cause is established", [a.change for a in report.withheld_actions]),

@@ -4,8 +4,21 @@ from __future__ import annotations
 
 from rca_azure.record import models as m
 from rca_azure.report import wording as w
-from rca_azure.report.blocks import Block, Card, Figure, Heading, Paragraph, Table, Tone, Unavailable, fields, table
+from rca_azure.report.blocks import (
+    Block,
+    Card,
+    Figure,
+    Heading,
+    Paragraph,
+    Table,
+    Tone,
+    Tree,
+    Unavailable,
+    fields,
+    table,
+)
 from rca_azure.report.view import Family, Pair, Report
+from rca_azure.text import shorten
 
 _ORDER = ["Supported", "Testing", "Unresolved", "Proposed", "Disproved"]
 _TONES: dict[str, Tone] = {"Supported": "good", "Disproved": "bad"}
@@ -16,7 +29,8 @@ _MAX_DEPTH = 20
 def hypotheses(report: Report) -> list[Block]:
     if not report.hypotheses:
         return [Paragraph("None was proposed.")]
-    return [*_tree(report), *_confirmatory(report), Figure("effects"), *_exploratory(report), *_likelihoods(report)]
+    tree = Tree(shorten(report.investigation.question, 200), _tree(report))
+    return [tree, *_confirmatory(report), Figure("effects"), *_exploratory(report), *_likelihoods(report)]
 
 
 def _disposition(report: Report, hypothesis: str) -> str:

@@ -1,0 +1,155 @@
+"""The page's charts, as SVG. Recorded text stays out of them: the page sets it beside them, escaped."""
+
+# matplotlib.dates has no type hints.
+# mypy: allow-untyped-calls
+
+from __future__ import annotations
+
+import base64
+import io
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+from rca_azure.record import models as m
+from rca_azure.record.design import Series
+from rca_azure.report import wording as w
+from rca_azure.report.view import Report
+from rca_azure.times import Window
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# Mid-tones, which read on a light page and on a dark one.
+_LINES = ("#d9572b", "#4a8fd0", "#9a6fd0", "#2f9e6e")
+_BEARINGS = {"supports": "#2f9e6e", "contradicts": "#d9572b", "says nothing": "#858d99"}
+_INK = "#858d99"
+_MAX_TELEMETRY, _MAX_EFFECTS = 2, 12
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    note: str
+    image: str
+    legend: Sequence[tuple[str, str]] = ()
+    """Each line's label and colour."""
+
+
+def telemetry(report: Report) -> list[Chart]:
+    """What moved for the hypothesis that the report is about: as screened, then as tested."""
+    screening = report.screening
+    onset = screening.onset if screening else report.scope.incident.start if report.scope else None
+    charts: list[Chart] = []
+    for origin, series, tested in _plottable(report):
+        measures = list(dict.fromkeys(line.measure for line in series if line.points))
+        for measure in measures[:1]:
+            lines = [line for line in series if line.measure == measure and line.points][: len(_LINES)]
+            legend = [(line.label, colour) for line, colour in zip(lines, _LINES, strict=False)]
+            charts.append(Chart(measure, origin, _timeline(lines, onset, tested), legend))
+        if len(charts) == _MAX_TELEMETRY:
+            break
+    return charts
+
+
+def _plottable(report: Report) -> Iterator[tuple[str, list[Series], Window | None]]:
+    lead, screening = report.lead, report.screening
+    if screening:
+        for suspect in [found for found in screening.suspects if not lead or found.target == lead.target][:1]:
+            yield f"as screened ({screening.evidence})", suspect.series, None
+    for name, result in report.results.items():
+        test = report.tests[name]
+        if not lead or report.hypotheses[test.hypothesis].target == lead.target:
+            yield f"as tested ({name})", result.series, test.design.window
+
+
+def effects(report: Report) -> list[Chart]:
+    tested = [(report.tests[name], result) for name, result in report.results.items()]
+    tested.sort(key=lambda pair: pair[0].evidence_class != "Confirmatory")
+    estimated = [(test, result, found) for test, result in tested if (found := result.statistic)]
+    return [
+        Chart(
+            f"{test.id} {report.hypotheses[test.hypothesis].target}",
+            f"{w.measure(test.design)}: {w.effect(found, test.design)}; {result.bearing} ({test.evidence_class})",
+            _interval(found, 100 if test.design.rate else 1, _BEARINGS[result.bearing]),
+        )
+        for test, result, found in estimated[:_MAX_EFFECTS]
+        if found.effect is not None
+    ]
+
+
+def _timeline(lines: list[Series], onset: datetime | None, tested: Window | None) -> str:
+    import numpy as np
+    from matplotlib import dates
+
+    axes = _axes(height=2.1, margins=(0.11, 0.2, 0.87, 0.7))
+    for order, (line, colour) in enumerate(zip(lines, _LINES, strict=False)):
+        points = sorted(line.points, key=lambda point: point.at)
+        times, values = dates.date2num([point.at for point in points]), np.array([point.value for point in points])
+        # A line across a stretch without data would show values that nobody read.
+        steps = np.diff(times)
+        gaps = np.flatnonzero(steps > 2.5 * (np.median(steps) if steps.size else 0)) + 1
+        times, values = np.insert(times, gaps, np.nan), np.insert(values, gaps, np.nan)
+        axes.plot(times, values, ".-", color=colour, linewidth=1.4, markersize=2, zorder=10 - order)
+    marks = [(onset, "onset ", "right")] if onset else []
+    if onset:
+        axes.axvline(dates.date2num(onset), color=_INK, linestyle="--", linewidth=1)
+    if tested:
+        axes.axvspan(*dates.date2num([tested.start, tested.end]), color=_INK, alpha=0.13, linewidth=0)
+        marks.append((tested.start, " tested", "left"))
+    for at, word, side in marks:
+        axes.text(dates.date2num(at), 1.02, word, transform=axes.get_xaxis_transform(), ha=side, color=_INK, size=9)
+    locator = dates.AutoDateLocator(UTC, minticks=3, maxticks=7)
+    axes.xaxis.set_major_locator(locator)
+    axes.xaxis.set_major_formatter(
+        dates.ConciseDateFormatter(
+            locator, UTC, offset_formats=["UTC"] * 3 + ["%Y-%m-%d, UTC"] * 2 + ["%Y-%m-%d %H:%M, UTC"]
+        )
+    )
+    axes.xaxis.get_offset_text().set(size=8)
+    axes.yaxis.set_major_formatter(lambda value, _: f"{value:,.0f}" if 1e3 <= abs(value) < 1e6 else f"{value:.4g}")
+    axes.locator_params(axis="y", nbins=4)
+    axes.grid(axis="y", color=_INK, alpha=0.2, linewidth=0.6)
+    return _image(axes)
+
+
+def _interval(statistic: m.Statistic, scale: float, colour: str) -> str:
+    """Each effect has its own axis, since their units differ; every axis shows zero."""
+    effect = (statistic.effect or 0) * scale
+    bounds = [None if bound is None else bound * scale for bound in statistic.interval or ()]
+    reach = 1.15 * max(abs(value) for value in (effect, *bounds) if value is not None) or 1
+    axes = _axes(height=0.55, margins=(0.04, 0.42, 0.92, 0.56))
+    axes.axvline(0, color=_INK, linewidth=1)
+    if bounds:
+        low, high = (edge if bound is None else bound for bound, edge in zip(bounds, (-reach, reach), strict=True))
+        axes.plot(
+            [low, high], [0, 0], color=colour, linewidth=2.5, linestyle="-" if statistic.interval_measured else ":"
+        )
+    axes.plot([effect], [0], "o", color=colour, markersize=7)
+    axes.set(xlim=(-reach, reach), yticks=[])
+    axes.xaxis.set_major_formatter(lambda value, _: f"{value:.4g}")
+    axes.locator_params(axis="x", nbins=5)
+    return _image(axes)
+
+
+def _axes(height: float, margins: tuple[float, float, float, float]) -> Axes:
+    from matplotlib.figure import Figure
+
+    axes = Figure(figsize=(4.6, height)).add_axes(margins)
+    axes.spines[["left", "top", "right"]].set_visible(False)
+    axes.spines["bottom"].set_color(_INK)
+    axes.tick_params(colors=_INK, labelsize=9, left=False)
+    return axes
+
+
+def _image(axes: Axes) -> str:
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
+    figure, svg = axes.figure, io.BytesIO()
+    assert isinstance(figure, Figure)
+    # A fixed salt and no date, so that one record always gives the same bytes.
+    with rc_context({"svg.hashsalt": "rca-azure", "svg.fonttype": "none"}):
+        figure.savefig(svg, format="svg", transparent=True, metadata={"Date": None})
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
