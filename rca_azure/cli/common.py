@@ -6,15 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from rca_azure.text import plain
+
 if TYPE_CHECKING:
     from pathlib import Path
 
     from rca_azure.config import Config
 
 _CONFIG = "rca_azure.config"
-# Telemetry may hold escape sequences and direction overrides, which a terminal would obey.
-_CONTROLS = [*range(9), *range(11, 32), *range(127, 160), *range(0x202A, 0x202F), *range(0x2066, 0x206A)]
-_SPELLED_OUT = {code: ascii(chr(code))[1:-1] for code in _CONTROLS}
 
 
 def _remember_config(ctx: click.Context, _: click.Parameter, value: str | None) -> None:
@@ -43,11 +42,6 @@ def current_config() -> Config:
     from rca_azure.config import load_config
 
     return load_config(named_config())
-
-
-def plain(text: str) -> str:
-    """Text that a terminal shows and does not act on."""
-    return text.translate(_SPELLED_OUT)
 
 
 def say(text: str) -> None:

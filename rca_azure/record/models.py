@@ -76,6 +76,8 @@ class DeclaredScope(Model):
     repositories: list[str] = []
     baseline: Window
     incident: Window
+    onset_known: bool = True
+    """False while the two windows are only the halves of the data, until a screening finds the onset."""
     asked_by: str | None = None
     already_seen: str | None = None
     lineages: list[str] = []
@@ -306,6 +308,12 @@ class Likelihood(Model):
     at: Utc
 
 
+def shown_value(value: float, unit: str = "") -> str:
+    if unit == "share":
+        return f"{value:.1%}"
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
+
+
 class Moved(Model):
     what: str
     before: float
@@ -314,14 +322,9 @@ class Moved(Model):
     unit: str = ""
 
     def __str__(self) -> str:
-        def shown(value: float) -> str:
-            if self.unit == "share":
-                return f"{value:.1%}"
-            return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
-
         unit = "" if self.unit in ("", "share") else f" {self.unit}"
         when = f" from {self.at:%H:%M:%S}Z" if self.at else ""
-        return f"{self.what}: {shown(self.before)} -> {shown(self.after)}{unit}{when}"
+        return f"{self.what}: {shown_value(self.before, self.unit)} -> {shown_value(self.after, self.unit)}{unit}{when}"
 
 
 class Lead(Model):

@@ -1,0 +1,89 @@
+"""One operation's view of an investigation: its record, today's configuration and who is calling."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from pydantic import BaseModel
+
+from rca_azure.config import Config
+from rca_azure.policy.redaction import Redactor
+from rca_azure.record.log import Record
+from rca_azure.record.models import Actor, Event, RedactionNotice
+from rca_azure.record.state import State
+from rca_azure.record.stores.opening import open_store
+from rca_azure.record.stores.protocol import Store
+
+if TYPE_CHECKING:
+    from rca_azure.sources.protocol import Source
+
+M = TypeVar("M", bound=BaseModel)
+
+
+@dataclass
+class Caller:
+    """Who drives the operations, under which configuration. No argument of a call can change it (rule 6)."""
+
+    config: Config
+    actor: Actor = "model"
+    progress: Callable[[str], None] = lambda _: None
+    sources: dict[Any, Source] = field(default_factory=dict)
+    """Kept open across the operations of one command."""
+
+    @cached_property
+    def store(self) -> Store:
+        return open_store(self.config)
+
+
+@dataclass
+class Case:
+    caller: Caller
+    record: Record
+    operation: str
+    done: dict[str, Any] = field(default_factory=dict)
+    """What this call has already sent or consumed. It outlives a conflict, so redoing the work repeats neither."""
+
+    @property
+    def state(self) -> State:
+        return self.record.state
+
+    @property
+    def config(self) -> Config:
+        return self.caller.config
+
+    @property
+    def by_person(self) -> bool:
+        return self.caller.actor == "person"
+
+    @cached_property
+    def redactor(self) -> Redactor:
+        personal = [column for source in self.config.sources.values() for column in source.personal_columns]
+        return Redactor(self.record.store.pseudonym_key(self.record.id), personal)
+
+    def redacted(self, model: M) -> M:
+        return type(model).model_validate(self.redactor.value(model.model_dump(mode="json")))
+
+    def emit(self, *events: Event) -> None:
+        self.record.emit(*events)
+
+    def note_redactions(self, evidence: str | None = None) -> None:
+        """Records what the redactor removed since the last call, under the evidence that it was removed from."""
+        redactor = self.__dict__.pop("redactor", None)
+        for removal in redactor.notices if redactor else ():
+            notice = RedactionNotice(
+                where=removal.where,
+                category=removal.category,
+                needed_by=removal.needed_by,
+                impact=removal.impact,
+                original=removal.original,
+                evidence=evidence,
+            )
+            if notice not in self.state.notices:
+                self.emit(notice)
+
+    def commit(self) -> None:
+        self.note_redactions()
+        self.record.commit(self.operation, self.caller.actor)

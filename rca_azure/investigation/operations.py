@@ -1,0 +1,137 @@
+"""The operations, defined once. The MCP tools, ``rca-azure call`` and the reference page all derive from this table.
+
+Listing them imports none of their code, which keeps a server's start-up short.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from pydantic import ValidationError
+
+from rca_azure.errors import InputError, explain_invalid, nearest
+from rca_azure.investigation import requests
+from rca_azure.investigation.schema import compact_schema, fields_at
+from rca_azure.model import Model
+
+if TYPE_CHECKING:
+    from rca_azure.investigation.case import Caller
+    from rca_azure.investigation.replies import Reply
+
+MAX_REQUEST_BYTES = 1_000_000
+
+
+@dataclass(frozen=True)
+class Operation:
+    name: str
+    request: type[Model]
+    handler: str
+    """``module.function`` in this package."""
+    description: str
+    reaches_sources: bool = False
+
+    @property
+    def input_schema(self) -> dict[str, Any]:
+        return compact_schema(self.request)
+
+    def parse(self, arguments: Mapping[str, Any]) -> Model:
+        try:
+            return self.request.model_validate(arguments)
+        except ValidationError as error:
+            unknown = next((problem["loc"] for problem in error.errors() if problem["type"] == "extra_forbidden"), None)
+            advice = (
+                nearest(str(unknown[-1]), fields_at(self.request, unknown[:-1])) if unknown else "Correct the call."
+            )
+            raise InputError(f"{self.name}: {explain_invalid(error)}.", advice) from None
+
+
+OPERATIONS = {
+    operation.name: operation
+    for operation in (
+        Operation(
+            "open",
+            requests.Open,
+            "opening.open_alert",
+            "Start here. Opens an investigation; returns its ID, scope, runbooks and related incidents.",
+        ),
+        Operation(
+            "status",
+            requests.Status,
+            "progress.status",
+            "Where the work stands; restores it after a compaction. Also pauses, resumes or widens it.",
+        ),
+        Operation("describe", requests.Describe, "exploring.describe", "Lists tables and columns.", True),
+        Operation(
+            "screen",
+            requests.Screen,
+            "suspecting.run_screen",
+            "Ranks suspect services and cohorts, with a test for each, and keeps a hold-out. Call before querying.",
+            True,
+        ),
+        Operation(
+            "query",
+            requests.Query,
+            "exploring.query",
+            "Guarded, read-only KQL for exploration. A split seen here cannot be confirmed on the same window.",
+            True,
+        ),
+        Operation("code", requests.Code, "reading_code.read_code", "Reads a registered repository as evidence.", True),
+        Operation("propose", requests.Propose, "proposing.propose", "Records hypotheses. They are never edited."),
+        Operation(
+            "test",
+            requests.Test,
+            "testing.run_tests",
+            "Declares a family of tests; the code writes the queries and computes the results. "
+            "Each further family has a stricter threshold, so batch them.",
+            True,
+        ),
+        Operation(
+            "record_evidence",
+            requests.RecordEvidence,
+            "proposing.record_evidence",
+            "Records what other tools or people showed.",
+        ),
+        Operation(
+            "assess",
+            requests.Assess,
+            "assessing.assess",
+            "Judges how expected each observation is under a hypothesis, by mechanism, citing no statistics.",
+        ),
+        Operation(
+            "authorize",
+            requests.Authorize,
+            "authorizing.authorize",
+            "Call before any other tool of the host. Says whether it may run, or requests a person's approval.",
+        ),
+        Operation(
+            "conclude",
+            requests.Conclude,
+            "concluding.conclude",
+            "States the causal account and runs the completion gate. Replaces any earlier account.",
+        ),
+        Operation("report", requests.Report, "concluding.report", "The message or report to post, unchanged."),
+    )
+}
+
+
+def operation_named(name: str) -> Operation:
+    if name not in OPERATIONS:
+        raise InputError(f"There is no tool {name}.", nearest(name, OPERATIONS))
+    return OPERATIONS[name]
+
+
+def call(caller: Caller, name: str, arguments: Mapping[str, Any]) -> Reply:
+    from pydantic_core import to_json
+
+    from rca_azure.investigation.running import run
+
+    operation = operation_named(name)
+    try:
+        size = len(to_json(arguments))
+    except ValueError:
+        raise InputError("The arguments are nested too deeply, or are not valid text.", "Simplify them.") from None
+    if size > MAX_REQUEST_BYTES:
+        raise InputError(f"The arguments are over the limit of {MAX_REQUEST_BYTES:,} bytes.", "Send less at a time.")
+    return run(caller, operation, operation.parse(arguments))

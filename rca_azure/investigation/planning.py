@@ -1,0 +1,167 @@
+"""Fixes a family of tests before any of it runs: data, class and threshold (rules 4, 19, 22 and 23)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from rca_azure.errors import InputError, RefusedError
+from rca_azure.investigation.access import case_lineages
+from rca_azure.investigation.case import Case
+from rca_azure.investigation.collection import Collector, advance_scope
+from rca_azure.investigation.declared import Table, complete
+from rca_azure.investigation.exposure import Seen
+from rca_azure.investigation.requests import Prediction
+from rca_azure.investigation.windows import baseline_of, named_window
+from rca_azure.record.design import Design
+from rca_azure.record.hashing import digest
+from rca_azure.record.log import Record
+from rca_azure.record.models import EvidenceClass, PlannedTest
+from rca_azure.record.state import find, next_id
+from rca_azure.times import Window, iso, now
+
+
+@dataclass(frozen=True)
+class Draft:
+    prediction: Prediction
+    collector: Collector
+    table: Table
+    design: Design
+    """As declared: defaults that depend on what has been seen are not yet filled in."""
+    lineages: list[str]
+    fingerprint: str
+
+
+def draft(case: Case, prediction: Prediction, collector: Collector) -> Draft:
+    state = case.state
+    hypothesis = find(state.hypotheses, prediction.hypothesis, "hypothesis")
+    table = collector.table(prediction.table)
+    declared = {name: getattr(prediction, name) for name in Design.model_fields}
+    window = prediction.window and named_window(state, prediction.window)
+    design = Design(**declared | {"window": window, "source": collector.name})
+    if window:
+        advance_scope(case, collector.source, window)
+    if prediction.recovery and not (window and window.start > state.scope.incident.start):
+        raise InputError("A recovery prediction needs the window after the fix.", "Give window as start and end.")
+    awaited = prediction.recovery and window and window.end > now()
+    for named in filter(None, [None if awaited else window, design.baseline]):
+        if not state.scope.window.covers(named):
+            raise RefusedError(f"{named} is outside the scope, {state.scope.window}.", "Call status with widen.")
+    data = design.model_copy(
+        update={
+            "source": None,
+            # A recovery is predicted before its data exists, so the file that will hold it is not yet the same file.
+            "table": table.name if prediction.recovery else collector.source.lineage(table.name),
+            "window": window or state.scope.incident,
+            "baseline": design.baseline or state.scope.baseline,
+        }
+    )
+    claim = (hypothesis.target, prediction.direction, prediction.min_effect, prediction.recovery and case.record.id)
+    lineages = case_lineages(case, collector.source, [table.name])
+    return Draft(prediction, collector, table, design, lineages, digest(data, claim))
+
+
+def already_planned(case: Case, drafted: Draft) -> PlannedTest | None:
+    versions = case.state.ancestry(drafted.prediction.hypothesis)
+    same = (test for test in case.state.tests.values() if test.fingerprint == drafted.fingerprint)
+    return next((test for test in same if test.hypothesis in versions), None)
+
+
+def first_run(seen: Seen, fingerprint: str) -> tuple[Record, PlannedTest] | None:
+    """Where the same test already ran on the same data, for this hypothesis's target."""
+    for record in seen.records:
+        for test in record.state.tests.values():
+            result = record.state.results.get(test.id)
+            if test.fingerprint == fingerprint and result and result.status == "Executed":
+                return record, test
+    return None
+
+
+def plan_family(case: Case, drafts: list[Draft], seen: Seen) -> list[PlannedTest]:
+    """A planned test for each draft, in order. Those not planned before make up one new family."""
+    unplanned = {(d.prediction.hypothesis, d.fingerprint): d for d in drafts if not already_planned(case, d)}
+    earlier = {key: found[1] for key, d in unplanned.items() if (found := first_run(seen, d.fingerprint))}
+    # Everything is checked before the first event, so a mistake in one test costs the caller no family.
+    fresh = {key: _classify(case, d, seen) for key, d in unplanned.items() if key not in earlier}
+    rank = seen.confirmatory_families() + 1
+    own_families = {test.family for test in case.state.tests.values() if not test.taken_over}
+    family = {
+        "family": f"{case.record.id}/{len(own_families) + 1}",
+        "family_size": sum(design.kind != "check" for design, _, _ in fresh.values()),
+        "family_rank": rank,
+        "threshold": min(case.state.investigation.threshold, case.config.threshold) / rank**2,
+    }
+    for key, drafted in unplanned.items():
+        claim = _claim(case, drafted)
+        if key in earlier:
+            design = earlier[key].design.model_copy(
+                update={"source": drafted.design.source, "table": drafted.table.name}
+            )
+            case.emit(earlier[key].model_copy(update=claim | {"design": design, "taken_over": True}))
+        else:
+            design, evidence_class, reason = fresh[key]
+            classed = {"design": case.redacted(design), "evidence_class": evidence_class, "class_reason": reason}
+            case.emit(PlannedTest.model_validate(claim | classed | family))
+    return [test for drafted in drafts if (test := already_planned(case, drafted))]
+
+
+def _claim(case: Case, drafted: Draft) -> dict[str, object]:
+    prediction = drafted.prediction
+    supported_by, refuted_by = "The expectation holds", "The expectation is broken"
+    if prediction.kind != "check":
+        supported_by = f"Significantly {prediction.direction}"
+        refuted_by = f"Significant the other way, or an interval that excludes an effect of {prediction.min_effect:g}"
+    return {
+        "id": next_id("T", case.state.tests),
+        "hypothesis": prediction.hypothesis,
+        "prediction": case.redactor.text(prediction.prediction),
+        "supported_by": supported_by,
+        "refuted_by": refuted_by,
+        "direction": prediction.direction,
+        "min_effect": prediction.min_effect,
+        "necessary": prediction.necessary,
+        "recovery": prediction.recovery,
+        "fingerprint": drafted.fingerprint,
+        "lineages": drafted.lineages,
+    }
+
+
+def _classify(case: Case, drafted: Draft, seen: Seen) -> tuple[Design, EvidenceClass, str]:
+    design, state = drafted.design, case.state
+    spoilers = seen.spoilers(design, drafted.table, drafted.lineages)
+    window = design.window or _default_window(case, design, [window for _, window in spoilers])
+    baseline = design.baseline
+    if drafted.prediction.recovery:
+        baseline = baseline or Window(start=state.scope.incident.start, end=min(window.start, state.scope.window.end))
+    elif design.kind == "change" or (design.kind == "check" and design.where is None):
+        baseline = baseline or baseline_of(state)
+    design = complete(design.model_copy(update={"window": window, "baseline": baseline}), drafted.table)
+    under_test = window
+    if design.expect and (first_in := design.expect.first_in):
+        if not window.start < first_in.start < window.end:
+            raise InputError(f"first_in must start inside {window}, after its beginning.", "Give an earlier window.")
+        under_test = Window(start=window.start, end=first_in.end)
+    if design.witness:
+        witness = drafted.collector.table(design.witness)
+        witness.cohort(design.affected)
+    spoiled = [(by, shown) for by, shown in spoilers if shown.overlaps(under_test)]
+    if spoiled:
+        names = ", ".join(list(dict.fromkeys(by for by, _ in spoiled))[:4])
+        until = iso(max(shown.end for _, shown in spoiled))
+        return (
+            design,
+            "Exploratory",
+            f"This measure and split were already seen ({names}); data after {until} can confirm",
+        )
+    if drafted.prediction.exploratory:
+        return design, "Exploratory", "The caller lowered the class; a test on unseen data can confirm"
+    return design, "Confirmatory", "Predicted before this measure and split were seen on this data"
+
+
+def _default_window(case: Case, design: Design, spoiled: list[Window]) -> Window:
+    scope = case.state.scope
+    if design.expect:
+        return scope.window if design.expect.first_in else scope.incident
+    unseen_from = max((window.end for window in spoiled if window.overlaps(scope.incident)), default=None)
+    if unseen_from is None or unseen_from >= scope.incident.end:
+        return scope.incident
+    return Window(start=unseen_from, end=scope.incident.end)

@@ -1,0 +1,46 @@
+"""Every reply is bounded, says what was cut, and ends with what the gate lacks and the next step."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from rca_azure.investigation.budget import ASK_FOR_COST, lacks_cost_decision
+from rca_azure.investigation.case import Case
+from rca_azure.record.status import state_of
+
+LONGEST_BODY = 7000
+_LONGEST_LACKS = 900
+
+
+@dataclass(frozen=True)
+class Reply:
+    investigation: str
+    state: str
+    text: str
+
+
+def _bounded(text: str, limit: int, advice: str) -> str:
+    if len(text) <= limit:
+        return text
+    return f"{text[:limit]}… [{len(text) - limit:,} characters cut; {advice}]"
+
+
+def reply(case: Case, body: str) -> Reply:
+    state, verdict, stands = case.state, case.state.verdict, state_of(case.record)
+    lines = [_bounded(body, LONGEST_BODY, "ask for less at a time"), f"--\nState: {stands}."]
+    if verdict is None:
+        lines.append("Next: nothing is collected. Tell the user why.")
+    elif stands == "Complete":
+        lines.append("Next: nothing. For new evidence, call open with this ID as predecessor.")
+    else:
+        lacks = [f"{one.number}) {'; '.join(one.lacks)}" for one in verdict.gate if one.lacks]
+        if verdict.leading is None and not verdict.passed:
+            lines.append("The gate lacks a hypothesis that still stands.")
+        elif lacks:
+            lines.append("The gate lacks: " + _bounded(". ".join(lacks), _LONGEST_LACKS, "see the report") + ".")
+        undecided = lacks_cost_decision(case) and case.config.budget is None and not case.by_person
+        if undecided or (state.paused and state.paused.needs_cost_decision):
+            lines.append(f"Next: {ASK_FOR_COST}")
+        else:
+            lines.append(f"Next: {'Call status with resume.' if state.paused else verdict.next_step}")
+    return Reply(case.record.id, stands, "\n".join(lines))

@@ -1,0 +1,192 @@
+"""What each operation takes. The descriptions are what a model reads, and every byte of them is paid for."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from companions import Answer
+from rca_azure.model import Model
+from rca_azure.record.design import Design
+from rca_azure.record.models import Account, Direction, PrimaryKind, SecondaryKind
+from rca_azure.times import Utc, Window
+
+Text = Annotated[str, Field(min_length=1, max_length=2000)]
+LongText = Annotated[str, Field(min_length=1, max_length=50_000)]
+WindowName = Literal["explore", "holdout", "baseline", "incident", "all"]
+LARGEST_BATCH = 20
+
+
+class OnInvestigation(Model):
+    investigation: str = Field(description="ID from open")
+
+
+class Cost(Model):
+    model: Text = Field(description="Model in use")
+    choice: Literal["continue", "change model", "pause"] = Field(description="The user's answer")
+    limit_usd: float = Field(gt=0, description="The user's spending limit")
+    estimate: Text | None = Field(None, description="Estimate and its basis; never invent one")
+
+
+class Proposal(Model):
+    target: Text = Field(description="Service or cohort, as the data spells it")
+    condition: Text = Field(description="What is wrong there")
+    mechanism: Text | None = Field(None, description="How that produces the failure")
+    predictions: list[Text] = Field([], description="What must be true if so")
+    disproved_by: Text | None = Field(None, description="What would disprove it")
+    next_test: Text | None = Field(None, description="Best next test")
+    parent: str | None = Field(None, description="H-nnn that this revises")
+
+
+class OutsideEvidence(Model):
+    observation: Text = Field(description="What was seen, without interpretation")
+    kind: PrimaryKind | SecondaryKind = Field(description="What it is")
+    locator: Text | None = Field(None, description="Where a person can see it")
+    hypothesis: str | None = Field(None, description="H-nnn it bears on")
+    bearing: Literal["supports", "contradicts"] = Field("supports", description="How it bears")
+    interpretation: Text | None = Field(None, description="What you make of it")
+    event_time: str | None = Field(None, description="When it happened, ISO 8601")
+
+
+class Open(Model):
+    alert: LongText | dict[str, Any] = Field(description="The problem as text, or an Azure Monitor alert")
+    onset: Utc | None = Field(None, description="When it began. Default: from the alert, else screen finds it")
+    incident: Window | None = Field(None, description="Default: from the onset on")
+    baseline: Window | None = Field(None, description="Default: before the onset")
+    sources: list[str] = Field([], description="Default: the project's, or all")
+    files: list[str] = Field([], max_length=200, description="Exported files or folders from the user")
+    project: str | None = Field(None, description="Default: by the failing service")
+    cost: Cost | None = Field(None, description="Needed unless a standing budget exists")
+    asked_by: Text | None = Field(None, description="Role of who asked")
+    expected: Text | None = Field(None, description="Expected behaviour")
+    impact: Text | None = Field(None, description="Impact so far")
+    already_seen: Text | None = Field(None, description="What was already looked at")
+    seen_columns: list[str] = Field([], description="Columns already viewed together")
+    observations: list[Text] = Field([], max_length=LARGEST_BATCH, description="The user's observations")
+    hypotheses: list[Proposal] = Field([], max_length=LARGEST_BATCH, description="The user's ideas")
+    threshold: float | None = Field(None, gt=0, description="Stricter than 0.05, if wanted")
+    predecessor: str | None = Field(None, description="Signed investigation that this follows")
+
+
+class Widening(Model):
+    sources: list[str] = Field([], description="Sources to add")
+    window: Window | None = Field(None, description="New overall window")
+    reason: Text = Field(description="Evidence sought")
+
+
+class Status(OnInvestigation):
+    resume: bool = Field(False, description="Go on after a pause")
+    pause: Text | None = Field(None, description="Stop, for this reason")
+    cost: Cost | None = Field(None, description="A new cost decision")
+    widen: Widening | None = Field(None, description="Larger scope; needs approval")
+
+
+class Describe(OnInvestigation):
+    source: str | None = Field(None, description="Default: all")
+    tables: list[str] = Field([], description="Default: all")
+
+
+class Question(Model):
+    kql: LongText = Field(description="No time filter needed")
+    source: str | None = Field(None, description="Default: the only source; history holds past incidents")
+    window: WindowName | Window = Field(
+        "explore", description="explore stops before the hold-out, which tests need unseen"
+    )
+
+
+class Query(OnInvestigation):
+    queries: list[Question] = Field(min_length=1, max_length=5, description="Queries to run")
+    purpose: Text = Field("Exploration", description="Shown to an approver")
+
+
+class Screen(OnInvestigation):
+    source: str | None = Field(None, description="Default: the only source")
+    table: str | None = Field(None, description="Default: every recognised table")
+    dimensions: list[str] = Field([], description="Columns to search. Default: found")
+    columns: dict[Literal["service", "metric", "value", "failure", "duration", "weight"], str] = Field(
+        {}, description="Column for each role, if not recognised"
+    )
+    hold_out: bool = Field(True, description="false reads all data; no later test of it confirms")
+
+
+class Propose(OnInvestigation):
+    hypotheses: list[Proposal] = Field(min_length=1, max_length=LARGEST_BATCH, description="Cause and rivals")
+
+
+class Prediction(Design):
+    hypothesis: str = Field(description="H-nnn")
+    prediction: Text = Field(description="What the hypothesis predicts here")
+    window: WindowName | Window | None = Field(  # type: ignore[assignment]
+        None, description="Default: the incident's unseen part; for a check the incident, or all with first_in"
+    )
+    direction: Direction | None = Field(None, description="Affected against control, or after against before")
+    min_effect: float | None = Field(
+        None, ge=0, description="Smallest difference that the hypothesis needs, in the measure's units (rate: 0 to 1)"
+    )
+    necessary: bool = Field(True, description="The hypothesis falls if this fails")
+    exploratory: bool = Field(False, description="Set if you saw this split by other means")
+    recovery: bool = Field(False, description="Predicts recovery after a fix; window may lie ahead")
+
+    @model_validator(mode="after")
+    def _is_falsifiable(self) -> Self:
+        if self.kind != "check" and (self.direction is None or self.min_effect is None):
+            raise ValueError("a comparison or change needs direction and min_effect")
+        return self
+
+
+class Test(OnInvestigation):
+    __test__ = False
+
+    tests: list[Prediction] = Field(min_length=1, max_length=LARGEST_BATCH, description="One family")
+
+
+class RecordEvidence(OnInvestigation):
+    evidence: list[OutsideEvidence] = Field(min_length=1, max_length=LARGEST_BATCH, description="Observations")
+
+
+class PairAnswer(Answer):
+    hypothesis: str = Field(description="H-nnn")
+    evidence: str = Field(description="E-nnn")
+
+
+class Assess(OnInvestigation):
+    answers: list[PairAnswer] = Field([], max_length=LARGEST_BATCH, description="Omit to get the questions")
+    saw_statistics: bool = Field(True, description="false only if the assessor saw no test results")
+
+
+class HostCall(Model):
+    tool: Text = Field(description="The host's name for it")
+    provider: str | None = Field(None, description="Catalog provider. Default: by the host")
+    arguments: dict[str, Any] = Field({}, description="Exact arguments")
+    description: str | None = Field(None, description="The tool's description, if shown")
+    input_schema: dict[str, Any] | None = Field(None, description="Its schema, if shown")
+
+
+class Authorize(OnInvestigation):
+    calls: list[HostCall] = Field(min_length=1, max_length=LARGEST_BATCH, description="Calls about to be made")
+    evidence_sought: Text = Field(description="Why they are needed")
+    risk: Text = Field("Not stated", description="What could go wrong")
+    rollback: Text | None = Field(None, description="How to undo it, for an action")
+    count: int = Field(1, ge=1, le=LARGEST_BATCH, description="Uses wanted of each")
+
+
+class Code(OnInvestigation):
+    action: Literal["log", "show", "blame", "diff", "grep"] = Field(description="What to read")
+    repository: str | None = Field(None, description="Default: the only one")
+    revision: str | None = Field(None, description="Default: HEAD")
+    base: str | None = Field(None, description="diff: the older revision")
+    path: str | None = Field(None, description="Inside the repository")
+    text: Text | None = Field(None, description="grep: literal text")
+    lines: tuple[int, int] | None = Field(None, description="First and last line")
+
+
+class Conclude(OnInvestigation, Account):
+    @property
+    def account(self) -> Account:
+        return Account(**{name: getattr(self, name) for name in Account.model_fields})
+
+
+class Report(OnInvestigation):
+    form: Literal["chat", "markdown"] = Field("chat", description="chat is the message for on-call")
+    page: int = Field(1, ge=1, description="Page of a long report")

@@ -1,0 +1,84 @@
+"""Runs one operation against the stored record. No state outlives the call."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any, TypeVar
+
+from rca_azure.errors import InputError, RcaError, RefusedError, StoreError
+from rca_azure.investigation.case import Caller, Case
+from rca_azure.investigation.operations import Operation
+from rca_azure.investigation.replies import Reply, reply
+from rca_azure.investigation.requests import OnInvestigation, Report, Status
+from rca_azure.investigation.verdicts import update_verdict
+from rca_azure.model import Model
+from rca_azure.record.log import ConflictError, Record
+from rca_azure.record.models import Call
+from rca_azure.record.status import signature
+from rca_azure.record.summary import save_summary
+
+T = TypeVar("T")
+
+_MOST_CONFLICTS = 200
+
+
+def run(caller: Caller, operation: Operation, request: Model) -> Reply:
+    module, _, function = operation.handler.partition(".")
+    handler = getattr(import_module(f"rca_azure.investigation.{module}"), function)
+    if not isinstance(request, OnInvestigation):
+        opened: Reply = handler(caller, request)
+        return opened
+    only_reads = isinstance(request, Report) or request == Status(investigation=request.investigation)
+    case, body = transact(
+        caller, request.investigation, operation.name, lambda case: handler(case, request), only_reads=only_reads
+    )
+    return reply(case, body)
+
+
+def transact(
+    caller: Caller, investigation: str, operation: str, work: Callable[[Case], T], *, only_reads: bool = False
+) -> tuple[Case, T]:
+    """Does the work and appends its events; if another writer got in first, does it again on the newer record."""
+    done: dict[str, Any] = {}
+    for _ in range(_MOST_CONFLICTS):
+        case = Case(caller, Record.load(caller.store, investigation), operation, done)
+        if not only_reads:
+            _refuse_if_closed(case)
+        try:
+            return case, _attempt(case, work)
+        except ConflictError:
+            continue
+    raise StoreError(f"Too many writers are working on {investigation}.", "Repeat the call.")
+
+
+def _refuse_if_closed(case: Case) -> None:
+    if early_exit := case.state.investigation.early_exit:
+        raise RefusedError(f"This investigation ended as {early_exit}.", "Open another with more to go on.")
+    if signature(case.record):
+        raise RefusedError("The record is signed and frozen.", f"Call open with predecessor {case.record.id}.")
+
+
+def _attempt(case: Case, work: Callable[[Case], T]) -> T:
+    head = case.record.head
+    try:
+        if case.record.ledger and not signature(case.record):  # A person may have decided since the last entry.
+            update_verdict(case.record, case.caller.actor)
+        result = work(case)
+    except RcaError as error:
+        # A refusal belongs in the audit, and so does any query that went out. A mere mistake leaves no trace.
+        audited = any(isinstance(event, Call) for event in case.record.pending)
+        if not isinstance(error, StoreError) and (audited or not isinstance(error, InputError)):
+            _finish(case, head)
+        raise
+    _finish(case, head)
+    return result
+
+
+def _finish(case: Case, head: str | None) -> None:
+    if signature(case.record):
+        return
+    update_verdict(case.record, case.caller.actor)
+    case.commit()
+    if case.record.head != head:
+        save_summary(case.record)

@@ -1,0 +1,48 @@
+"""JSON Schemas for tool lists: self-contained, and without a byte that tells a model nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import BaseModel
+
+# The server enforces these and says so when they are broken.
+_SILENT = {"title", "minLength", "maxLength", "minItems", "minimum", "exclusiveMinimum", "format"}
+_EMPTY: tuple[object, ...] = (None, [], {}, False)
+
+
+def compact_schema(model: type[BaseModel]) -> dict[str, Any]:
+    schema = model.model_json_schema()
+    definitions = schema.pop("$defs", {})
+    schema.pop("description", None)
+    return _compact(schema, definitions)
+
+
+def _compact(node: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
+    if "anyOf" in node:
+        choices = [_compact(choice, definitions) for choice in node["anyOf"] if choice != {"type": "null"}]
+        rest = _compact({key: value for key, value in node.items() if key != "anyOf"}, definitions)
+        return (choices[0] if len(choices) == 1 else {"anyOf": choices}) | rest
+    if "$ref" in node:  # Not every host follows references.
+        target = definitions[node["$ref"].rpartition("/")[2]]
+        inlined = {key: value for key, value in target.items() if key != "description"}
+        return _compact(inlined | {key: value for key, value in node.items() if key != "$ref"}, definitions)
+    kept: dict[str, Any] = {}
+    for key, value in node.items():
+        if key == "properties":
+            kept[key] = {name: _compact(field, definitions) for name, field in value.items()}
+        elif key in _SILENT or (key in ("default", "additionalProperties") and value in _EMPTY):
+            continue
+        else:
+            kept[key] = _compact(value, definitions) if isinstance(value, dict) else value
+    return kept
+
+
+def fields_at(model: type[BaseModel], location: Sequence[str | int]) -> list[str]:
+    """The field names that are valid where a validation error points."""
+    node = compact_schema(model)
+    for step in location:
+        node = node.get("items", node) if isinstance(step, int) else node.get("properties", {}).get(step, node)
+        node = next((choice for choice in node.get("anyOf", ()) if "properties" in choice), node)
+    return list(node.get("properties", ()))

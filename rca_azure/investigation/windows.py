@@ -1,0 +1,33 @@
+"""The windows that a call may name."""
+
+from rca_azure.errors import InputError
+from rca_azure.investigation.requests import WindowName
+from rca_azure.record.state import State
+from rca_azure.times import Window
+
+
+def baseline_of(state: State) -> Window:
+    """A screening may have found that the failure began before the stated onset."""
+    return state.screenings[-1].baseline if state.screenings else state.scope.baseline
+
+
+def named_window(state: State, window: WindowName | Window) -> Window:
+    if isinstance(window, Window):
+        return window
+    scope = state.scope
+    kept = next((screening.holdout for screening in state.screenings if screening.holdout), None)
+    # Until a screening sets a hold-out, free exploration leaves the second half of the incident unseen.
+    middle = (scope.incident.start + scope.incident.length / 2).replace(microsecond=0)
+    boundary = kept.start if kept else middle
+    if window in ("explore", "holdout") and not scope.window.start < boundary < scope.window.end:
+        raise InputError("The incident is too short to split.", "Name the window incident or all.")
+    match window:
+        case "explore":
+            return Window(start=scope.window.start, end=boundary)
+        case "holdout":
+            return Window(start=boundary, end=scope.window.end)
+        case "baseline":
+            return baseline_of(state)
+        case "incident":
+            return scope.incident
+    return scope.window
