@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import struct
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,13 +12,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from companions.errors import CompanionsError
 from companions.tables.columns import is_text
+from companions.tables.dates import to_instants
 from companions.tables.documents import to_json
 from companions.tables.reader import TableSource, read_arrow
 
 _FORM = b"companions table 1\n"
 _MISSING = np.iinfo(np.int64).min
 _EXACT = 2**53
+_SPELLINGS: dict[str, Callable[[pa.Array], pa.Array]] = {
+    r"^-?(0|[1-9]\d{0,14})(\.0|\.\d*[1-9])?$": lambda texts: texts.cast(pa.float64()),
+    r"(?i)^(true|false)$": lambda texts: texts.cast(pa.bool_()),
+    r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)?)?$": lambda texts: to_instants(
+        texts.cast("string")
+    ),
+}
 
 Words = NDArray[np.int64]
 
@@ -97,17 +107,25 @@ def _text(column: pa.ChunkedArray) -> _Column:
     codes = coded.indices.cast(pa.int32()).fill_null(len(distinct)).to_numpy()
     present = (np.bincount(codes, minlength=len(distinct) + 1)[:-1] > 0) & (pc.binary_length(distinct).to_numpy() > 0)
     places = np.flatnonzero(present)
-    places = places[pc.sort_indices(distinct.take(places)).to_numpy()]
     texts, words = distinct.take(places), np.full(len(distinct) + 1, _MISSING)
-    # A CSV file cannot say whether 500 is text or a number, so both count as the number.
-    if all(
-        pc.all(pc.match_substring_regex(part, r"^(0|-?[1-9]\d{0,14})$"), min_count=0).as_py()
-        for part in (texts[:9], texts)
-    ):
-        words[places] = texts.cast(pa.float64()).to_numpy().view(np.int64)
-        return _Column(b"n", words[codes])
-    words[places] = np.arange(len(places))
-    return _Column(b"s", words[codes], texts)
+    if spelled := _spelled_out(texts):
+        words[places] = spelled.words
+        return _Column(spelled.kind, words[codes])
+    order = pc.sort_indices(texts).to_numpy()
+    words[places[order]] = np.arange(len(places))
+    return _Column(b"s", words[codes], texts.take(order))
+
+
+def _spelled_out(texts: pa.Array) -> _Column | None:
+    """A CSV file cannot say whether 500 is text or a number, so text counts as the values that it plainly spells."""
+    for pattern, read in _SPELLINGS.items():
+        if all(pc.all(pc.match_substring_regex(part, pattern), min_count=0).as_py() for part in (texts[:9], texts)):
+            try:
+                values = read(texts)
+            except CompanionsError:
+                return None
+            return _canonical(pa.chunked_array([values])) if len(pc.unique(values)) == len(texts) else None
+    return None
 
 
 def _row_order(columns: list[_Column], rows: int) -> NDArray[np.intp]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import re
 from collections.abc import Sequence
+from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
 
@@ -13,10 +14,12 @@ import pyarrow.compute as pc
 
 from companions.tables.columns import SAMPLE, is_text, problem_of, undeclared, with_types
 from companions.tables.reader import PARQUET_MAGIC, read_arrow
-from rca_azure.errors import InputError
+from rca_azure.errors import InputError, nearest
+from rca_azure.policy.literals import identifier
 from rca_azure.sources.app_insights_schema import declared_type
-from rca_azure.sources.engine import Table
+from rca_azure.sources.engine import Table, run_kql
 from rca_azure.sources.frames import type_of
+from rca_azure.times import Window
 
 _SMALL_BYTES = 4 << 20
 _USUAL_TIMES = ("timegenerated", "timestamp", "time", "datetime", "eventtime", "precisetimestamp", "ts", "starttime")
@@ -104,11 +107,34 @@ def time_column(sample: pa.Table) -> str | None:
     if not candidates:
         return None
     chosen = min(candidates, key=lambda name: (*_USUAL_TIMES, _plain(name)).index(_plain(name)))
-    check_readable(sample.field(chosen))
+    _check_readable(sample.field(chosen))
     return chosen
 
 
-def check_readable(column: pa.Field) -> None:
+def check_time_column(table: Table, time: str) -> None:
+    if time not in table.columns:
+        raise InputError(f"There is no column {time}.", nearest(time, table.columns))
+    if table.columns[time] != "datetime":
+        _check_readable(table.schema.field(time))
+        raise InputError(f"The column {time} holds no times.", "Name the column that does.")
+
+
+def coverage(table: Table, time: str) -> Window | None:
+    """From the first time to just past the last; None when there is none."""
+    kql = f"Rows | summarize First = min({identifier(time)}), Last = max({identifier(time)})"
+    span = run_kql(kql, {"Rows": table}).rows().dropna()
+    if span.empty:
+        return None
+    try:
+        first, last = (moment.to_pydatetime() for moment in span.iloc[0])
+        return Window(start=first, end=last + timedelta(microseconds=1))
+    except (ValueError, OverflowError):
+        raise InputError(
+            f"The column {time} has times before 1900 or after 2200.", "Remove the rows whose time is a placeholder."
+        ) from None
+
+
+def _check_readable(column: pa.Field) -> None:
     if problem := problem_of(column):
         raise InputError(problem)
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from datetime import timedelta
 from pathlib import Path
 
 from companions.errors import CompanionsError
@@ -14,9 +13,8 @@ from companions.tables.layout import NotATableError
 from rca_azure.config import Limits
 from rca_azure.errors import InputError, nearest
 from rca_azure.policy.calls import ApprovedQuery, SourceScope
-from rca_azure.policy.literals import identifier
 from rca_azure.sources.engine import Table, run_kql
-from rca_azure.sources.file_tables import TableFile, check_readable, load, time_column
+from rca_azure.sources.file_tables import TableFile, check_time_column, coverage, load, time_column
 from rca_azure.sources.protocol import ColumnType, Reply
 from rca_azure.times import Window
 
@@ -67,22 +65,8 @@ class FileSource:
 
     def coverage(self, table: str) -> Window | None:
         """From the first time to just past the last; None for a table that is timeless or empty."""
-        rows = self._table(table)
-        if not (time := self.scope.tables[table]):
-            return None
-        time = identifier(time)
-        kql = f"{identifier(table)} | where isnotnull({time}) | summarize First = min({time}), Last = max({time})"
-        span = run_kql(kql, {table: rows}, limits=self._limits).rows().dropna()
-        if span.empty:
-            return None
-        first, last = (moment.to_pydatetime() for moment in span.iloc[0])
-        try:
-            return Window(start=first, end=last + timedelta(microseconds=1))
-        except (ValueError, OverflowError):
-            raise InputError(
-                f"The times of {table} run from {first:%Y-%m-%d} to {last:%Y-%m-%d}.",
-                "Remove the rows whose time is a placeholder.",
-            ) from None
+        rows, time = self._table(table), self.scope.tables[table]
+        return coverage(rows, time) if time else None
 
     def run(self, query: ApprovedQuery) -> Reply:
         try:
@@ -102,11 +86,8 @@ class FileSource:
     def _table(self, name: str) -> Table:
         if name not in self._loaded:
             table, time = load(self._files_of(name)), self.scope.tables[name]
-            if time is not None and time not in table.columns:
-                raise InputError(f"{name} has no column {time}.", nearest(time, table.columns))
-            if time is not None and table.columns[time] != "datetime":
-                check_readable(table.schema.field(time))
-                raise InputError(f"The column {time} of {name} holds no times.", "Name the column that does.")
+            if time is not None:
+                check_time_column(table, time)
             self._loaded[name] = table
         return self._loaded[name]
 
