@@ -6,7 +6,7 @@ import re
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from rca_azure.errors import InputError
 from rca_azure.model import Model
@@ -55,8 +55,8 @@ def format_duration(span: timedelta) -> str:
 class Window(Model):
     """From start up to, but not including, end."""
 
-    start: Utc
-    end: Utc
+    start: Utc = Field(description="ISO time")
+    end: Utc = Field(description="Excluded")
 
     @model_validator(mode="after")
     def _runs_forward(self) -> Self:

@@ -18,9 +18,14 @@ _SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
     "Investigate": {
         "demo": ("triage", "Triage a simulated incident; needs no account"),
         "triage": ("triage", "Find and test suspects without a model"),
+        "continue": ("operations", "Carry an investigation past triage, from a YAML file"),
     },
     "Run checks": {
         "compare": ("compare", "Test whether the affected differ from the unaffected"),
+    },
+    "Serve agents": {
+        "serve": ("operations", "Serve the operations over MCP"),
+        "call": ("operations", "Run one operation from a shell"),
     },
     "Read records": {
         "list": ("records", "List investigations, and what waits for a person"),

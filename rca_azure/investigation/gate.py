@@ -152,7 +152,7 @@ class Gate:
                 yield f"{name} has been revised: conclude on its successor"
         for source in self.state.sources.values():
             if not source.reachable and source.id not in self.account.explained:
-                yield f"{source.id} ({source.name}) could not be read: reach it, or say in explained why it cannot matter"
+                yield f"{source.id} ({source.name}) could not be read: reach it, or answer it in explained"
         for dissent in unanswered_dissents(self.record):
             yield f"A reviewer disagrees ({dissent}): answer it in explained"
 

@@ -31,6 +31,8 @@ class Operation:
     """``module.function`` in this package."""
     description: str
     reaches_sources: bool = False
+    repeatable: bool = True
+    """Whether repeating a call changes nothing more."""
 
     @property
     def input_schema(self) -> dict[str, Any]:
@@ -62,22 +64,30 @@ OPERATIONS = {
             "progress.status",
             "Where the work stands; restores it after a compaction. Also pauses, resumes or widens it.",
         ),
-        Operation("describe", requests.Describe, "exploring.describe", "Lists tables and columns.", True),
+        Operation(
+            "describe", requests.Describe, "exploring.describe", "Lists tables and columns.", reaches_sources=True
+        ),
         Operation(
             "screen",
             requests.Screen,
             "suspecting.run_screen",
             "Ranks suspect services and cohorts, with a test for each, and keeps a hold-out. Call before querying.",
-            True,
+            reaches_sources=True,
         ),
         Operation(
             "query",
             requests.Query,
             "exploring.query",
             "Guarded, read-only KQL for exploration. A split seen here cannot be confirmed on the same window.",
-            True,
+            reaches_sources=True,
         ),
-        Operation("code", requests.Code, "reading_code.read_code", "Reads a registered repository as evidence.", True),
+        Operation(
+            "code",
+            requests.Code,
+            "reading_code.read_code",
+            "Reads a registered repository as evidence.",
+            reaches_sources=True,
+        ),
         Operation("propose", requests.Propose, "proposing.propose", "Records hypotheses. They are never edited."),
         Operation(
             "test",
@@ -85,7 +95,7 @@ OPERATIONS = {
             "testing.run_tests",
             "Declares a family of tests; the code writes the queries and computes the results. "
             "Each further family has a stricter threshold, so batch them.",
-            True,
+            reaches_sources=True,
         ),
         Operation(
             "record_evidence",
@@ -104,6 +114,7 @@ OPERATIONS = {
             requests.Authorize,
             "authorizing.authorize",
             "Call before any other tool of the host. Says whether it may run, or requests a person's approval.",
+            repeatable=False,  # Each call may use up an approval.
         ),
         Operation(
             "conclude",

@@ -137,9 +137,8 @@ def _work(state: State) -> list[str]:
         lines.append(f"{test.id} for {test.hypothesis} ({outcome}) {shorten(test.prediction, 100)}")
     other = [one for one in state.evidence.values() if one.origin not in ("test", "screen")]
     for found in other[-_MOST_LISTED:]:
-        lines.append(
-            f"{found.id} ({found.origin}) {shorten(found.locator if found.origin == 'query' and found.locator else found.observation, 100)}"
-        )
+        what = found.locator if found.origin == "query" else found.observation
+        lines.append(f"{found.id} ({found.origin}) {shorten(what or '', 100)}")
     if max(len(state.hypotheses), len(state.tests), len(other)) > _MOST_LISTED:
         lines.append(f"Cut: only the last {_MOST_LISTED} of each kind are listed; the report has all.")
     return lines

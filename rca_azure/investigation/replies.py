@@ -16,7 +16,13 @@ _LONGEST_LACKS = 900
 class Reply:
     investigation: str
     state: str
-    text: str
+    body: str
+    outlook: str
+    """The state, what the gate still lacks, and the next step."""
+
+    @property
+    def text(self) -> str:
+        return f"{self.body}\n--\n{self.outlook}"
 
 
 def _bounded(text: str, limit: int, advice: str) -> str:
@@ -27,7 +33,7 @@ def _bounded(text: str, limit: int, advice: str) -> str:
 
 def reply(case: Case, body: str) -> Reply:
     state, verdict, stands = case.state, case.state.verdict, state_of(case.record)
-    lines = [_bounded(body, LONGEST_BODY, "ask for less at a time"), f"--\nState: {stands}."]
+    lines = [f"State: {stands}."]
     if verdict is None:
         lines.append("Next: nothing is collected. Tell the user why.")
     elif stands == "Complete":
@@ -43,4 +49,4 @@ def reply(case: Case, body: str) -> Reply:
             lines.append(f"Next: {ASK_FOR_COST}")
         else:
             lines.append(f"Next: {'Call status with resume.' if state.paused else verdict.next_step}")
-    return Reply(case.record.id, stands, "\n".join(lines))
+    return Reply(case.record.id, stands, _bounded(body, LONGEST_BODY, "ask for less at a time"), "\n".join(lines))

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pydantic import BaseModel
@@ -46,3 +47,30 @@ def fields_at(model: type[BaseModel], location: Sequence[str | int]) -> list[str
         node = node.get("items", node) if isinstance(step, int) else node.get("properties", {}).get(step, node)
         node = next((choice for choice in node.get("anyOf", ()) if "properties" in choice), node)
     return list(node.get("properties", ()))
+
+
+def argument_lines(schema: dict[str, Any], indent: str = "") -> Iterator[str]:
+    """A Markdown list of a compact schema's fields."""
+    for name, field in schema.get("properties", {}).items():
+        required = ", required" if name in schema.get("required", ()) else ""
+        default = f" Default: {json.dumps(field['default'])}." if "default" in field else ""
+        yield f"{indent}- `{name}` ({_type_name(field)}{required}): {field['description'].rstrip('.')}.{default}"
+        inner = field.get("items", field)
+        if not _is_window(inner):
+            yield from argument_lines(inner, indent + "  ")
+
+
+def _is_window(node: dict[str, Any]) -> bool:
+    return set(node.get("properties", ())) == {"start", "end"}
+
+
+def _type_name(node: dict[str, Any]) -> str:
+    if "anyOf" in node:
+        return " or ".join(dict.fromkeys(map(_type_name, node["anyOf"])))
+    if "enum" in node:
+        return " | ".join(node["enum"])
+    if keys := node.get("propertyNames", {}).get("enum"):
+        return f"object with keys {', '.join(keys)}"
+    if "items" in node:
+        return f"list of {_type_name(node['items'])}"
+    return "{start, end}" if _is_window(node) else str(node["type"])

@@ -1,0 +1,101 @@
+"""The operations as an MCP server. It keeps no state, so any call may reach a new process."""
+
+from __future__ import annotations
+
+import hmac
+from typing import TYPE_CHECKING, Any
+
+from companions.errors import CompanionsError
+from rca_azure import __version__
+from rca_azure.config import Config
+from rca_azure.errors import RcaError
+from rca_azure.investigation.operations import MAX_REQUEST_BYTES, OPERATIONS, call
+
+if TYPE_CHECKING:
+    from mcp.server import Server
+    from starlette.types import ASGIApp, Receive, Scope, Send
+
+_INSTRUCTIONS = (
+    "Root-cause analysis: you propose, this server tests and decides. The usual order is open, screen, query, "
+    "propose, test, assess, conclude, report. Each reply ends with the next step. Never compute a statistic yourself."
+)
+
+
+def tool_list() -> list[dict[str, Any]]:
+    """As ``tools/list`` gives it. Any tool may add to the record, so none claims to be read-only."""
+    return [
+        {
+            "name": operation.name,
+            "description": operation.description,
+            "inputSchema": operation.input_schema,
+            "annotations": {
+                "readOnlyHint": False,
+                "destructiveHint": False,
+                "idempotentHint": operation.repeatable,
+                "openWorldHint": operation.reaches_sources,
+            },
+        }
+        for operation in OPERATIONS.values()
+    ]
+
+
+def build_server(config: Config) -> Server[Any]:
+    from anyio import to_thread
+    from mcp import types
+    from mcp.server import Server
+
+    def answer(name: str, arguments: dict[str, Any]) -> types.CallToolResult:
+        from rca_azure.investigation.case import Caller
+
+        try:
+            text, failed = call(Caller(config), name, arguments).text, False
+        except (RcaError, CompanionsError) as error:
+            text, failed = f"{error.message}\n{error.advice}".strip(), True
+        return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=failed)
+
+    async def list_tools(_: Any, __: Any) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[types.Tool.model_validate(tool) for tool in tool_list()])
+
+    async def call_tool(_: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
+        # In a thread, so that a long query holds up no other call.
+        return await to_thread.run_sync(answer, params.name, params.arguments or {})
+
+    return Server(
+        "rca-azure", version=__version__, instructions=_INSTRUCTIONS, on_list_tools=list_tools, on_call_tool=call_tool
+    )
+
+
+def serve_stdio(config: Config) -> None:
+    import anyio
+    from mcp.server.stdio import stdio_server
+
+    async def serve() -> None:
+        server = build_server(config)
+        async with stdio_server() as (reader, writer):
+            await server.run(reader, writer, server.create_initialization_options())
+
+    anyio.run(serve)
+
+
+def serve_http(config: Config, host: str, port: int, secret: str) -> None:
+    import uvicorn
+
+    app = build_server(config).streamable_http_app(
+        stateless_http=True, json_response=True, host=host, max_request_body_size=2 * MAX_REQUEST_BYTES
+    )
+    uvicorn.run(_demanding(secret, app), host=host, port=port, log_level="warning")
+
+
+def _demanding(secret: str, app: ASGIApp) -> ASGIApp:
+    from starlette.responses import PlainTextResponse
+
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        scheme, _, token = dict(scope.get("headers", ())).get(b"authorization", b"").partition(b" ")
+        if scope["type"] == "lifespan" or (scheme.lower() == b"bearer" and hmac.compare_digest(token, secret.encode())):
+            await app(scope, receive, send)
+        else:
+            await PlainTextResponse("Send the bearer secret.", 401, {"WWW-Authenticate": "Bearer"})(
+                scope, receive, send
+            )
+
+    return guarded
