@@ -1,21 +1,120 @@
 """Did a series of time buckets change after an onset?"""
 
+import math
+from typing import Literal
+
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import stdtrit
 
-from companions._outcome import Frozen
+from companions._arrays import Floats, readings
+from companions._baseline import Baseline
+from companions._outcome import Result, agreeing, check_alpha, counted
+from companions.errors import CompanionsError
+
+_SHORTEST_BASELINE = 5
+_MEASURED_BASELINE = 30
+_ROUNDING = 1e-12
 
 
-class ChangeResult(Frozen):
-    method: str
-    p_value: float
-    difference: float
+class ChangeResult(Result):
+    """``difference`` is the mean after the onset minus the mean before it."""
+
+    method: Literal["change"] = "change"
+    before_mean: float
+    after_mean: float
+    before_size: int
+    after_size: int
+    correlation: float | None
+    """Between neighbouring buckets of the baseline; None where it is constant or too short."""
 
 
-def change_test(*, before: ArrayLike, after: ArrayLike) -> ChangeResult:
-    from scipy.special import stdtr
+def change_test(*, before: ArrayLike, after: ArrayLike, gap: int = 0, alpha: float = 0.05) -> ChangeResult:
+    """Test whether values per time bucket, in time order, shifted further than the baseline strays by itself.
 
-    x, y = np.asarray(before, float), np.asarray(after, float)
-    difference = y.mean() - x.mean()
-    spread = max(x.std(), y.std() / len(y) ** 0.5, 1e-9 * abs(difference), 1e-300)
-    return ChangeResult(method="change", p_value=2 * stdtr(4, -abs(difference) / spread), difference=difference)
+    ``gap`` is the number of buckets between the two series. To test a change against controls, pass the
+    affected-minus-control difference of each bucket.
+
+    The shift counts as far as a third of the later buckets reach it, less any trend that the baseline already had. Its
+    p-value is the larger of two: from an AR(1) model, and from the baseline's own windows with a Pareto tail.
+
+    >>> change_test(before=[10, 12, 11, 9, 10, 11, 10, 12, 9, 11, 10, 11], after=[31, 29]).p_value < 0.001
+    True
+    """
+    check_alpha(alpha)
+    if gap < 0:
+        raise CompanionsError("The gap is negative.", "Give the number of buckets between the two series.")
+    (earlier, lost_earlier), (later, lost_later) = readings(before, "before"), readings(after, "after")
+    n, k = len(earlier), len(later)
+    level = float(earlier.mean())
+    noise = _ROUNDING * float(np.abs(earlier).max())
+    shifts = np.where(np.abs(later - level) > noise, later - level, 0.0)
+    difference = float(shifts.mean())
+    toward = np.sign(difference) * shifts
+    notes = [f"Left out: {counted(lost, 'missing value')}."] if (lost := lost_earlier + lost_later) else []
+    interval = critical = correlation = None
+
+    if n < _SHORTEST_BASELINE:
+        p_value = smallest_p = 1.0
+    elif np.ptp(earlier) <= noise:
+        smallest_p = _chance_after_constant(n, k, k)
+        p_value = _chance_after_constant(n, k, max(0, int(np.sign(toward).sum())))
+        if np.count_nonzero(np.diff(shifts, prepend=0)) <= k / 2:
+            # A gauge that steps and stays has moved once, however many buckets repeat the new value.
+            p_value = max(p_value, (k + gap) / (n + k + gap) / (n + 1))
+        notes.append("The baseline is constant, so the test counts the buckets that left its value, however far.")
+    else:
+        baseline = Baseline(earlier, k, gap)
+        correlation = baseline.correlation
+        # No baseline vouches for its tail without limit.
+        smallest_p = (n + 1.0) ** -3
+        sustained = min(abs(difference), float(np.sort(toward)[-math.ceil(k / 3)]))
+        expected = max(0.0, math.copysign(1, difference) * baseline.drift)
+        p_value = max(baseline.chance(max(0.0, sustained - expected)), smallest_p)
+        if smallest_p <= alpha:
+            critical = baseline.critical_shift(alpha) + expected
+            reach = max(critical, _own_margin(later, alpha))
+            interval = agreeing((difference - reach, difference + reach), difference, significant=p_value <= alpha)
+            if p_value > alpha and abs(difference) > critical:
+                notes.append("The shift is confined to under a third of the later buckets; test a narrower window.")
+        if expected > abs(difference) / 2 > 0:
+            notes.append("The baseline was already moving this way, and its trend is not counted as change.")
+
+    if smallest_p > alpha:
+        notes.append(
+            f"With {counted(n, 'bucket')} before and {k:,} after, no result could reach {alpha:.3g}; "
+            f"{_baseline_needed(alpha, k):,} before would do. Lengthen the baseline or use smaller buckets."
+        )
+    return ChangeResult(
+        p_value=p_value,
+        difference=difference,
+        interval=interval,
+        interval_measured=interval is not None and n >= _MEASURED_BASELINE and alpha <= 0.05,
+        detectable_effect=critical if p_value > alpha else None,
+        smallest_p=smallest_p,
+        alpha=alpha,
+        notes=tuple(notes),
+        before_mean=level,
+        after_mean=float(later.mean()),
+        before_size=n,
+        after_size=k,
+        correlation=correlation,
+    )
+
+
+def _chance_after_constant(before: int, after: int, departures: int) -> float:
+    """The chance that all the departures fall after the onset. Runs are common, so they earn at most two records."""
+    taken = np.arange(departures)
+    return max(float(np.prod((after - taken) / (before + after - taken))), (before + 1.0) ** -2)
+
+
+def _own_margin(later: Floats, alpha: float) -> float:
+    """The margin of the later mean by its own scatter, which in an incident can dwarf the baseline's."""
+    if len(later) < 3:
+        return float(np.ptp(later))
+    return float(-stdtrit(len(later) - 1, alpha / 2) * later.std(ddof=1) / math.sqrt(len(later)))
+
+
+def _baseline_needed(alpha: float, after: int) -> int:
+    """Enough buckets to reach ``alpha`` even if they prove constant."""
+    return max(_SHORTEST_BASELINE, math.ceil(1 / alpha if after == 1 else math.sqrt(2 / alpha)))

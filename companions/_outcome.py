@@ -1,15 +1,41 @@
-"""The result that every kind of test shares, as investigations record it."""
+"""What the results of all the tests have in common. Importing this needs only pydantic."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
+from companions.errors import CompanionsError
+
 Interval = tuple[float, float]
+RateMethod = Literal["boschloo", "barnard"]
+MeanMethod = Literal["permutation", "welch"]
 
 
 class Frozen(BaseModel):
     # Deferred building keeps start-up short.
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
+
+
+class Result(Frozen):
+    """The result of a test on numbers."""
+
+    method: str
+    p_value: float
+    """Two-sided."""
+    difference: float
+    interval: Interval | None
+    """For the difference, at level 1 - alpha. None where the data cannot bound it."""
+    interval_measured: bool
+    """Whether the benchmark has measured the interval's coverage on data like these."""
+    detectable_effect: float | None
+    """For a result that is not significant, about the smallest difference that would have been."""
+    smallest_p: float
+    """The lowest p-value that this design could give."""
+    alpha: float
+    notes: tuple[str, ...]
+
+    def noting(self, note: str) -> Self:
+        return self.model_copy(update={"notes": (*self.notes, note)})
 
 
 class Outcome(Frozen):
@@ -32,8 +58,32 @@ class Outcome(Frozen):
     affected_units: int | None = None
     control_units: int | None = None
     detectable_effect: float | None = None
-    """The smallest effect that would have been significant on these data."""
+    """For a result that is not significant, about the smallest effect that would have been."""
     smallest_p: float | None = None
     """The lowest p-value that this design could give."""
     notes: tuple[str, ...] = ()
     detail: dict[str, Any] = {}
+
+
+def check_alpha(alpha: float) -> None:
+    if not 1e-12 <= alpha < 1:
+        raise CompanionsError(
+            f"A threshold of {alpha} cannot be used.", "Give alpha between 1e-12 and 1, such as 0.05."
+        )
+
+
+def check_method(method: str, known: tuple[str, ...]) -> None:
+    if method not in known:
+        raise CompanionsError(f"{method!r} is not a method for this test.", f"Use {' or '.join(known)}.")
+
+
+def agreeing(interval: Interval, difference: float, *, significant: bool) -> Interval:
+    """The interval, cut off at 0 if the test is significant and stretched to 0 if it is not."""
+    low, high = interval
+    if not significant:
+        return min(low, 0.0), max(high, 0.0)
+    return (max(low, 0.0), high) if difference > 0 else (low, min(high, 0.0))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,47 @@
+"""Array types, limits and checks that the tests share."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import gammaln
+
+from companions.errors import CompanionsError
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
+# Sums of squares of much larger values would overflow, and those of its inverse would vanish.
+LARGEST_VALUE = 1e100
+# Below this, tails would underflow, so it is returned as an upper bound.
+SMALLEST_P = 1e-280
+
+
+class Readings(NamedTuple):
+    values: Floats
+    missing: int
+
+
+def readings(values: ArrayLike, name: str) -> Readings:
+    """The numbers in their order, with None and NaN counted as missing and left out."""
+    try:
+        numbers = np.asarray(values, dtype=float)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise CompanionsError(f"The {name} values are not all numbers: {error}.", "Pass a list of numbers.") from None
+    if numbers.ndim != 1:
+        raise CompanionsError(f"The {name} values are not a flat list.", "Pass one number per unit.")
+    present = numbers[~np.isnan(numbers)]
+    if not present.size:
+        raise CompanionsError(f"There are no {name} values.", "Each side of a comparison needs data.")
+    if max(present.max(), -present.min()) > LARGEST_VALUE:
+        raise CompanionsError(
+            f"The {name} values include an infinity, or a size over {LARGEST_VALUE:g}.", "Filter it out."
+        )
+    present[np.abs(present) < 1 / LARGEST_VALUE] = 0
+    return Readings(present, numbers.size - present.size)
+
+
+def log_binomials(n: int) -> Floats:
+    """The logarithm of n choose k, for k from 0 to n."""
+    factorials: Floats = gammaln(np.arange(1.0, n + 2))
+    return np.subtract(factorials[-1], factorials + factorials[::-1], dtype=np.float64)
