@@ -68,7 +68,7 @@ class Gate:
     def _covers_the_failure(self) -> Iterator[str]:
         if unstated := [name for name in ("failure", "affected", "unaffected") if not getattr(self.account, name)]:
             yield f"State {', '.join(unstated)} in the conclusion"
-        timed = any(entry.basis == "Observed" for entry in self.state.timeline)
+        timed = any(entry.basis == "Observed" and entry.evidence for entry in self.state.timeline)
         if not (self.state.scope.onset_known or timed):
             yield "Establish the onset, by a screening or a check with first_in"
         if not any(confirming(self.pairs[link.hypothesis]) for link in self.links):

@@ -93,7 +93,8 @@ def _has_control(pair: Pair, supporting: list[Pair]) -> bool:
     if pair.test is None or pair.result is None:
         return pair.attested
     design = pair.test.design
-    if design.expect is None or design.expect.first_in:
+    silence = design.baseline is not None and not pair.result.matches
+    if design.expect is None or design.expect.first_in or silence:
         return True
     # A lone check has no control. Two make a contrast: the same thing is present here and absent there.
     return any(

@@ -97,8 +97,9 @@ def overview(case: Case, *, opening: bool) -> str:
         lines.append(f"Leave {named_window(state, 'holdout')} unseen: only tests on unseen data confirm.")
     if state.paused:
         lines.append(f"Paused: {state.paused.reason}")
-    if case.config.budget and case.config.budget.cheaper_model and opening:
-        lines.append(f"A cheaper model is configured: {case.config.budget.cheaper_model}")
+    if opening and (budget := case.config.budget):
+        cheaper = f"; a cheaper model is {budget.cheaper_model}" if budget.cheaper_model else ""
+        lines.append(f"Standing budget: USD {budget.spending_limit_usd:g}{cheaper}")
     if opening or not state.hypotheses:
         lines += _leads(state)
     lines += _work(state)

@@ -22,6 +22,7 @@ from rca_azure.record.design import Cohort, Design, Point, Series
 from rca_azure.record.models import Evidence, PlannedTest, TestResult, TimelineEntry
 from rca_azure.record.state import next_id
 from rca_azure.record.tables import load_table, save_table
+from rca_azure.report.wording import cohort
 from rca_azure.sources.app_insights_schema import canonical_column
 from rca_azure.times import Window, now
 
@@ -172,10 +173,10 @@ def _runnable(case: Case, recorded: Design, drafted: Draft) -> Design:
     return recorded.model_copy(update=restored)
 
 
-def _without_pseudonyms(case: Case, cohort: Cohort, drafted: Draft) -> Cohort:
+def _without_pseudonyms(case: Case, members: Cohort, drafted: Draft) -> Cohort:
     """A caller who was shown only a pseudonym can still name that cohort."""
-    resolved = dict(cohort)
-    for path, values in cohort.items():
+    resolved = dict(members)
+    for path, values in members.items():
         listed = values if isinstance(values, list) else [values]
         if any(isinstance(value, str) and is_pseudonym(value) for value in listed):
             key = identifier(path if path in drafted.table.columns else "rca_value")
@@ -217,6 +218,6 @@ def _chart(design: Design, frame: pd.DataFrame) -> list[Series]:
         points = [
             Point(at=at, value=value) for at, value in zip(part["bucket"], part["total"] / part["weight"], strict=True)
         ]
-        label = wording.cohort_name(design.affected) if affected else "controls"
+        label = cohort(design.affected) if affected else "controls"
         lines.append(Series(label=label, measure=design.measure or "events", points=points))
     return lines

@@ -110,7 +110,7 @@ class Context(Model):
     """A lead found at the opening. Never evidence (rule 16)."""
 
     type: Literal["context"] = "context"
-    kind: Literal["runbook", "recurrence", "nearby", "overlap", "guide", "alert"]
+    kind: Literal["runbook", "recurrence", "nearby", "overlap", "guide", "alert", "commit", "gap"]
     locator: str
     """A path, or an investigation's ID."""
     text: str
