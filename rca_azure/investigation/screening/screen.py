@@ -1,15 +1,21 @@
-"""Proposes suspects from the first part of an incident and keeps the rest unread."""
+"""Proposes suspects from the first half of an incident and keeps the second half unread."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
 
-from rca_azure.errors import InputError
-from rca_azure.investigation.screening.suspects import Movement, Overrides, Screening, Suspect, Telemetry
-from rca_azure.record.design import Design, Point, Series
-from rca_azure.times import Window
+from rca_azure.investigation.screening import cohorts, services
+from rca_azure.investigation.screening.calls import service_behind
+from rca_azure.investigation.screening.layout import RequestTable, request_tables
+from rca_azure.investigation.screening.observe import observe
+from rca_azure.investigation.screening.ranking import Ranked, rank_services
+from rca_azure.investigation.screening.suspects import Overrides, Screening, Suspect, Telemetry
+from rca_azure.times import Window, iso
 
 _NO_OVERRIDES = Overrides()
+_MOST_SUSPECTS = 10
 
 
 def screen(
@@ -22,43 +28,90 @@ def screen(
     progress: Callable[[str], None] = lambda _: None,
 ) -> Screening:
     """The stated onset is the start of ``incident``, which should end where the data ends."""
-    middle = incident.start + incident.length / 2
-    explored = Window(start=incident.start, end=middle) if hold_out else incident
-    holdout = Window(start=middle, end=incident.end) if hold_out else None
-    long = [name for name in telemetry.tables if {"service", "metric", "value"} <= set(telemetry.columns(name))]
-    if not long:
-        raise InputError("No table holds metrics.", "Give a table with the columns service, metric and value.")
-    table = long[0]
-    progress(f"Reading {table}")
-    rows = telemetry.fetch(
-        f"['{table}'] | summarize value = avg(value) by service, metric, moment = ['{telemetry.tables[table]}']",
-        baseline.hull(explored),
-    )
-    wide = rows.pivot(index="moment", columns=["service", "metric"], values="value").sort_index()
-    before, after = wide[wide.index < baseline.end], wide[wide.index >= explored.start]
-    effect = ((after.mean() - before.mean()).abs() / (before.std() + 0.05 * before.mean().abs() + 1e-9)).dropna()
-    suspects: dict[str, Suspect] = {}
-    for (service, metric), score in effect.sort_values(ascending=False).items():
-        if service in suspects or len(suspects) == 5:
-            continue
-        was, became = float(before[service, metric].mean()), float(after[service, metric].mean())
-        points = [Point(at=at, value=value) for at, value in wide[service, metric].dropna().tail(200).items()]
-        suspects[service] = Suspect(
-            target=service,
-            kind="service",
-            score=float(score),
-            moved=(Movement(metric, was, became, incident.start),),
-            confirm=Design(
-                kind="change",
-                table=table,
-                affected={"service": service, "metric": metric},
-                control="none",
-                mean="value",
-            ),
-            direction="higher" if became > was else "lower",
-            next_test=f"Look for a deployment or a change of settings in {service} just before the onset.",
-            series=(Series(label=service, measure=metric, points=points),),
-        )
-    ranked = tuple(suspects.values())
-    clear = len(ranked) == 1 or (len(ranked) > 1 and ranked[0].score >= 2 * ranked[1].score)
-    return Screening(incident.start, baseline, explored, holdout, ranked, clear)
+    explored, holdout = _halves(incident) if hold_out else (incident, None)
+    observations = observe(telemetry, baseline, explored, overrides, progress)
+    ranked = rank_services(observations, _MOST_SUSPECTS)
+    tables = request_tables(telemetry, overrides)
+    if tables:
+        progress("Searching cohorts of requests")
+    found = cohorts.find_cohorts(telemetry, baseline, explored, overrides)
+    called = {callee for _, callee in observations.edges}
+    suspects, clear = _in_order(ranked, found, tables, called)
+
+    onset, notes = incident.start, list(observations.notes)
+    if suspects and suspects[0].kind == "service" and (corrected := _corrected_onset(ranked[0], baseline, onset)):
+        notes.append(f"{ranked[0].service} began to move at {iso(corrected)}, not at the stated {iso(onset)}.")
+        onset = corrected
+    if not found and ranked and ranked[0].score < services.MATERIAL:
+        notes.append("Nothing moved far beyond what the baseline also shows, so these are weak leads.")
+    healthy = Window(start=baseline.start, end=min(baseline.end, onset))
+    return Screening(onset, healthy, explored, holdout, tuple(suspects[:_MOST_SUSPECTS]), clear, tuple(notes))
+
+
+def _halves(incident: Window) -> tuple[Window, Window | None]:
+    middle = incident.start + timedelta(seconds=(incident.length / 2) // timedelta(seconds=1))
+    if middle == incident.start:
+        return incident, None
+    return Window(start=incident.start, end=middle), Window(start=middle, end=incident.end)
+
+
+def _in_order(
+    ranked: Sequence[Ranked], found: Sequence[Suspect], tables: Sequence[RequestTable], called: set[str]
+) -> tuple[list[Suspect], bool]:
+    """Cohorts and services in one order, and whether the first is clearly ahead."""
+    names = [each.service for each in ranked]
+    finer: list[Suspect] = []
+    whole: dict[str, Suspect] = {}
+    for cohort in found:
+        if name := cohorts.names_a_service(cohort, tables):
+            whole.setdefault(service_behind(name, names), cohort)
+        else:
+            finer.append(cohort)
+    # Beside a real finding, a service in which nothing moved is no suspect. With none, it is the best there is.
+    moved = [each for each in ranked if each.score > 0 or each.explained_by] or ([] if found else ranked[:3])
+    listed = [_with_controls(services.service_suspect(each), whole.get(each.service)) for each in moved]
+    if found and not (moved and _service_leads(moved[0], found[0], tables, called)):
+        taken = {suspect.target for suspect in found} | whole.keys()
+        return [*found, *(each for each in listed if each.target not in taken)], cohorts.leads_clearly(found)
+    # A finer cohort that explains much of the change is a live rival, unless it is only where the symptoms show.
+    rivals = [cohort for cohort in finer if (cohort.share or 0) >= 0.5 and not _is_a_place(cohort, tables)]
+    return [*listed[:1], *finer, *listed[1:]], services.leads_clearly(ranked) and not rivals
+
+
+def _service_leads(leader: Ranked, cohort: Suspect, tables: Sequence[RequestTable], called: set[str]) -> bool:
+    """A cohort is the sharper finding, unless it is small or merely shows the trouble of a service that it calls."""
+    if leader.score < services.MATERIAL or cohort.target.startswith(cohorts.MISSING):
+        return False
+    if cohorts.names_a_service(cohort, tables):
+        return True
+    if cohort.confirm is None:
+        # A change in traffic accounts for the rates of requests, and not for what other tables show.
+        return all(leader.evidence[0].panel.table != table.name for table in tables)
+    is_symptom = leader.service in called and leader.service not in cohort.target and _is_a_place(cohort, tables)
+    return is_symptom or (cohort.share or 0) < 0.5 and not cohorts.leads_clearly([cohort])
+
+
+def _is_a_place(cohort: Suspect, tables: Sequence[RequestTable]) -> bool:
+    """True when only services and operations define it, and no version, instance, region or property."""
+    facets = {
+        table.facet(dimension)
+        for table in tables
+        for dimension in (*table.dimensions, *table.bags)
+        if f", {dimension}=" in f", {cohort.target}" or f", {dimension}." in f", {cohort.target}"
+    }
+    return facets <= {"service", "operation"}
+
+
+def _with_controls(service: Suspect, cohort: Suspect | None) -> Suspect:
+    """The cohort search has the better test of a whole service, with the other services as controls."""
+    if cohort is None:
+        return service
+    notes = (*service.notes, *cohort.notes)
+    return replace(service, confirm=cohort.confirm, direction=cohort.direction, share=cohort.share, notes=notes)
+
+
+def _corrected_onset(leader: Ranked, baseline: Window, stated: datetime) -> datetime | None:
+    main = leader.evidence[0]
+    start = services.began(main)
+    differs = abs(start - stated) > main.panel.grid.step
+    return start if leader.score >= services.MATERIAL and differs and start > baseline.start else None

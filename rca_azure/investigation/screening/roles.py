@@ -1,0 +1,39 @@
+"""What a metric says about a service, judged by the words in its name."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+from typing import Literal
+
+Role = Literal["success", "errors", "latency", "outbound", "cpu", "memory", "traffic", "other", "own time", "silence"]
+"""``outbound`` is the latency of the calls that a service makes. The last two are derived, so no name gives them."""
+
+# The first match wins, since "request errors" are errors and "cpu time" is no latency.
+_WORDS: dict[Role, str] = {
+    "other": r"\b(free|idle|available|remaining|limits?|uptime)\b",
+    "errors": r"\b(err|fail|exception|5xx|4xx|retrans|restart|timeout|drop|oom|crash|reject|unhealthy)",
+    "success": r"\b(success|availability|healthy|up\b)",
+    "cpu": r"cpu|processor",
+    "memory": r"\b(mem|rss|heap|working set|private bytes)",
+    "latency": r"latenc|\b(lat|duration|elapsed|delay|m?rt|(response|execution) time|p[59]\d)\b",
+    "traffic": r"\b(req|[rqt]ps|ops|workload|throughput|calls?\b|hits|net|rx|tx|syscall|traffic|receive|transmit)",
+}
+_OUTBOUND = r"\b(client|outbound|outgoing|egress|dependency|upstream)\b"
+# A histogram's count and sum follow the traffic, whatever it measures.
+_TALLY = r"\b(count|sum|bucket)$"
+
+
+@lru_cache(maxsize=4096)
+def role_of(metric: str) -> Role:
+    """An unknown name is ``other``: a change in either direction still counts, for a little less."""
+    words = re.sub(r"[^a-z0-9]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", metric).lower()).strip()
+    role = next((role for role, pattern in _WORDS.items() if re.search(pattern, words)), "other")
+    if role == "latency" and re.search(_TALLY, words):
+        return "traffic"
+    return "outbound" if role == "latency" and re.search(_OUTBOUND, words) else role
+
+
+def named_roles(names: set[str]) -> float:
+    """The share of these names that read as metrics."""
+    return sum(role_of(name) != "other" for name in names) / max(len(names), 1)

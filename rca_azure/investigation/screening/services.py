@@ -1,0 +1,95 @@
+"""From ranked services to suspects: what moved and when, how to confirm it, and what to look at next."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+
+import numpy as np
+
+from rca_azure.investigation.screening.ranking import Evidence, Ranked
+from rca_azure.investigation.screening.roles import Role
+from rca_azure.investigation.screening.suspects import Movement, Suspect
+from rca_azure.record.design import Design, Point, Series
+from rca_azure.times import format_duration
+
+MATERIAL = 1.5
+"""The score of a level about four and a half times as far from usual as the baseline's spikes."""
+LEAD = 1.5
+"""How many times the runner-up's score a clear leader has."""
+
+_NEXT_TESTS: Mapping[Role, str] = {
+    "errors": "Read the first errors of {} at the onset, and check for a deployment or a change of settings just before.",
+    "latency": "Open slow traces of {} to see whether the time is its own, a callee's or the network's.",
+    "own time": "Compare the spans of {} with its callers' spans for the same calls: a gap points at the network or a queue.",
+    "outbound": "Time a call to and from {} directly: its neighbours wait longer, which points at the network between them.",
+    "cpu": "See which process or code path of {} took the CPU, and whether it is being throttled.",
+    "memory": "Check {} for a restart, a leak or a changed memory limit.",
+    "silence": "Check whether {} is running, or only its telemetry has stopped.",
+    "traffic": "Find out which caller changed its traffic to {}, and why.",
+    "other": "Look for a deployment or a change of settings in {} just before the onset.",
+}
+
+
+def leads_clearly(ranked: Sequence[Ranked]) -> bool:
+    return bool(ranked) and ranked[0].score >= max([MATERIAL, *(LEAD * rival.score for rival in ranked[1:])])
+
+
+def began(evidence: Evidence) -> datetime:
+    return evidence.panel.grid.start_of(evidence.start)
+
+
+def service_suspect(ranked: Ranked) -> Suspect:
+    shown = [evidence for evidence in ranked.evidence[:3] if np.isfinite(evidence.after - evidence.before)]
+    main = ranked.evidence[0]
+    # A test of a trifling side effect would confirm nothing about the lead.
+    testable = (each for each in shown if each.signal.design and each.strength >= main.strength / 3)
+    tested = next(testable, None)
+    notes = [f"Its calls to {ranked.explained_by} account for most of this."] if ranked.explained_by else []
+    if ranked.score == 0 and not ranked.explained_by:
+        notes.append("Nothing of it moved beyond what its baseline also shows.")
+    return Suspect(
+        target=ranked.service,
+        kind="service",
+        score=ranked.score,
+        moved=tuple(
+            Movement(_label(each, ranked.service), each.before, each.after, began(each), each.signal.unit)
+            for each in shown
+        ),
+        confirm=_design(tested) if tested else None,
+        direction="lower" if tested and _falls(tested) else "higher",
+        next_test=_NEXT_TESTS.get(main.signal.role, _NEXT_TESTS["errors"]).format(ranked.service),
+        notes=tuple(notes),
+        series=tuple(_series(each, ranked.service) for each in shown[:1]),
+    )
+
+
+def _label(evidence: Evidence, service: str) -> str:
+    signal = evidence.signal
+    if signal.service != service:
+        return f"{signal.measure} of its caller {signal.service}"
+    return f"{signal.measure}, seen from {signal.caller}" if signal.caller else signal.measure
+
+
+def _falls(evidence: Evidence) -> bool:
+    # Silence is tested as a fall in the number of readings.
+    return evidence.after < evidence.before or evidence.signal.role == "silence"
+
+
+def _design(evidence: Evidence) -> Design:
+    """A series against its own past: services differ too much in kind and scale to be each other's controls."""
+    grid = evidence.panel.grid
+    healthy = grid.baseline
+    if healthy.start < began(evidence) < healthy.end:
+        healthy = healthy.model_copy(update={"end": began(evidence)})
+    fields = {"kind": "change", "table": evidence.panel.table, "control": "none", "baseline": healthy}
+    return Design.model_validate({**fields, "bucket": format_duration(grid.step), **(evidence.signal.design or {})})
+
+
+def _series(evidence: Evidence, service: str) -> Series:
+    grid, values = evidence.panel.grid, evidence.panel.values[evidence.row]
+    # A baseline many times as long as the incident would squeeze it into the chart's edge.
+    first = max(0, min(evidence.start, grid.before) - max(30, 3 * (grid.size - grid.before)))
+    present = first + np.flatnonzero(~np.isnan(values[first:]))
+    points = [Point(at=grid.start_of(int(bucket)), value=float(values[bucket])) for bucket in present]
+    return Series(label=service, measure=_label(evidence, service), points=points)
