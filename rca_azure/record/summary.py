@@ -121,7 +121,7 @@ def read_summaries(store: Store, mentioning: Iterable[str] | None = None) -> lis
     if mentioning is not None:
         wanted = re.compile(b"|".join(re.escape(to_json(text).lower()) for text in mentioning) or b"(?!)")
         lines = {name: line for name, line in lines.items() if wanted.search(line.lower())}
-    found = (_parsed(line) or _parsed(_rebuild(store, name)) for name, line in lines.items())
+    found = (_parsed(line) or _parsed(_rebuild(store, name)) for name, line in sorted(lines.items()))
     return [summary for summary in found if summary]
 
 

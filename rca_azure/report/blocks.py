@@ -46,7 +46,11 @@ class Fields:
             if isinstance(value, Unavailable):
                 lacking.setdefault(value, []).append(label)
         present = [row for row in self.rows if isinstance(row[1], str)]
-        return [*present, *((", ".join(labels).capitalize(), value) for value, labels in lacking.items())]
+        return [*present, *((_listed(labels), value) for value, labels in lacking.items())]
+
+
+def _listed(labels: list[str]) -> str:
+    return ", ".join([labels[0], *(label[0].lower() + label[1:] for label in labels[1:])])
 
 
 @dataclass(frozen=True)

@@ -44,6 +44,7 @@ def chat_message(report: Report) -> str:
         "Cause" if report.established else "Suspected": _cause(report),
         "How sure": _sureness(report),
         "Verify (read-only)": _verification(report),
+        "Next test": [report.candidate.next_test] if report.candidate and report.candidate.next_test else [],
         "Do now": now,
         "Do not": avoid,
         "Lasting fixes": [f"{action.owner or f'Owner: {w.DECISION_REQUIRED}'} - {action.change}" for action in lasting],
@@ -69,7 +70,7 @@ def _related(report: Report) -> list[str]:
 
 def _cause(report: Report) -> list[str]:
     others = [finding for finding in report.established if report.lead and finding.hypothesis != report.lead.id]
-    mechanism = [report.lead.mechanism] if report.lead and report.lead.mechanism else []
+    mechanism = [report.lead.mechanism or w.claim(report.lead)] if report.lead else []
     return mechanism + [f"{finding.role}: {w.claim(report.hypotheses[finding.hypothesis])}" for finding in others]
 
 
@@ -86,9 +87,8 @@ def _sureness(report: Report) -> list[str]:
 def _verification(report: Report) -> list[str]:
     if not report.lead:
         return []
-    tests = [report.tests[pair.test] for pair in report.supporting(report.lead.id) if pair.test]
-    steps = [
-        f"In {test.design.table}: {w.sentence(test.prediction)} The query is {test.id} in the report" for test in tests
-    ]
-    steps = steps[:1] + ([f"Next test: {test}"] if report.candidate and (test := report.candidate.next_test) else [])
-    return [*steps, f"Recompute it all with rca-azure verify {report.id}"]
+    steps = []
+    for pair in report.supporting(report.lead.id)[:1]:
+        where = f"the query of {pair.test}" if pair.test else report.evidence[pair.evidence].locator
+        steps.append(f"See {where}: {w.plainly(report, pair)}")
+    return [*steps, f"Recompute the numbers with rca-azure verify {report.id}"]

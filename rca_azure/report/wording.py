@@ -60,7 +60,7 @@ def cohort(members: Cohort | str) -> str:
     if isinstance(members, str):
         return "the rest" if members == "rest" else "its own past"
     listed = {column: value if isinstance(value, list) else [value] for column, value in members.items()}
-    return ", ".join(f"{column}={'|'.join(map(str, values))}" for column, values in listed.items()) or "all rows"
+    return ", ".join(f"{column}={' or '.join(map(str, values))}" for column, values in listed.items()) or "all rows"
 
 
 def measure(design: Design) -> str:
@@ -78,19 +78,25 @@ def outcome(test: m.PlannedTest, result: m.TestResult) -> str:
     return f"{effect(found, test.design)}, adjusted p = {found.adjusted_p_value:.2g}{significance}"
 
 
+def plainly(report: Report, pair: Pair) -> str:
+    """What was observed, without statistics."""
+    evidence = report.evidence[pair.evidence]
+    return sentence(evidence.plain or evidence.observation)
+
+
 def support(report: Report, pair: Pair) -> str:
-    if pair.test:
-        test = report.tests[pair.test]
-        return (
-            f"{sentence(test.prediction)} Result: {outcome(test, report.results[test.id])} ({test.id}, {pair.evidence})"
-        )
-    return f"{report.evidence[pair.evidence].observation} ({pair.evidence}, {pair.class_reason})"
+    observed = sentence(report.evidence[pair.evidence].observation)
+    if not pair.test:
+        return f"{observed} ({pair.evidence}, {pair.class_reason})"
+    result = report.results[pair.test]
+    estimate = f" Effect {outcome(report.tests[pair.test], result)}." if result.statistic else ""
+    return f"{observed}{estimate} ({pair.evidence}, {pair.test})"
 
 
 def claim(hypothesis: m.Hypothesis) -> str:
     """The condition, led by the target unless it names it."""
     named = hypothesis.target in hypothesis.condition
-    return hypothesis.condition if named else f"{hypothesis.target}: {hypothesis.condition}"
+    return hypothesis.condition if named else f"{hypothesis.target} - {hypothesis.condition}"
 
 
 def standing(report: Report, hypothesis: str) -> str:
@@ -106,7 +112,8 @@ def headline(report: Report) -> str:
         return shorten(f"Not investigated: {opening.early_exit_reason or opening.early_exit}", 200)
     if not report.lead:
         return "No cause established"
-    return shorten(f"{'' if report.established else 'Unverified: '}{claim(report.lead)}", 200)
+    stated = claim(report.lead) if report.lead.mechanism else f"{report.lead.target} is the leading suspect"
+    return shorten(stated if report.established else f"Unverified: {stated}", 200)
 
 
 def byline(report: Report) -> str:

@@ -3,8 +3,10 @@
 from datetime import UTC, datetime, timedelta
 
 from rca_azure.record import models as m
+from rca_azure.record.decisions import Motion, decide
 from rca_azure.record.design import Design, Point, Series
 from rca_azure.record.log import Record
+from rca_azure.record.stores.protocol import Principal
 from rca_azure.times import Window, now
 
 ID = "20260301-ab12cd34"
@@ -174,3 +176,17 @@ def concluded(store, investigation=ID, *, passed=True, target="web", **account):
         verdict(passed=passed, withheld_actions=[] if passed else [1]),
         actor="model",
     )
+
+
+def decided(record, kind, subject="record", subject_hash=None):
+    """The record, loaded again after a decision that is written straight to its ledger."""
+    motion = Motion(kind, subject, subject_hash or record.head)
+    current = Record.load(record.store, record.id)
+    decide(current, motion, Principal("oncall", verified=False), role="reviewer", channel="test", note="Because")
+    return Record.load(record.store, record.id)
+
+
+def rewrite_log(store, change, investigation=ID):
+    """Replaces the lines of a local log with ``change`` of them."""
+    path = store.root / "records" / investigation / "events.jsonl"
+    path.write_bytes(b"".join(change(path.read_bytes().splitlines(keepends=True))))

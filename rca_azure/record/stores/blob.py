@@ -5,17 +5,17 @@ from __future__ import annotations
 import base64
 import json
 import random
+import re
 import secrets
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
 
 from azure.core import MatchConditions
 from azure.core.exceptions import AzureError, ClientAuthenticationError, HttpResponseError
-from azure.storage.blob import BlobServiceClient, ContainerClient, ExponentialRetry
+from azure.storage.blob import BlobServiceClient, ContainerClient, LinearRetry
 
 from rca_azure.config import BlobStoreConfig
 from rca_azure.errors import AlteredRecordError, InputError, StoreError
@@ -41,8 +41,7 @@ _ADVICE = {
 
 class BlobStore:
     def __init__(self, config: BlobStoreConfig, credential: TokenCredential) -> None:
-        address = urlsplit(config.account_url)
-        if address.scheme != "https" or not address.netloc or address.query or "@" in address.netloc:
+        if not re.fullmatch(r"https://[A-Za-z0-9.-]+(:\d{1,5})?(/\w*)?", config.account_url):
             raise InputError(
                 "store.account_url must be an https address without a key or signature.",
                 "Write it as https://NAME.blob.core.windows.net.",
@@ -53,7 +52,7 @@ class BlobStore:
             config.account_url,
             credential,
             # The default waits about a minute before it reports an account that cannot be reached.
-            retry_policy=ExponentialRetry(initial_backoff=0, increment_base=2, retry_total=2, random_jitter_range=0),
+            retry_policy=LinearRetry(backoff=1, retry_total=3, random_jitter_range=1),
             # In one request, since a download in chunks fails if somebody appends meanwhile.
             max_single_get_size=1 << 30,
         )
@@ -102,9 +101,11 @@ class BlobStore:
                 content, etag = download.readall(), download.properties.etag
             if (changed := change(content)) == content:
                 return
-            condition = MatchConditions.IfNotModified if etag else MatchConditions.IfMissing
             with self._faults(), _unless("BlobAlreadyExists", "ConditionNotMet"):
-                blob.upload_blob(changed, overwrite=True, etag=etag, match_condition=condition)
+                if etag:
+                    blob.upload_blob(changed, overwrite=True, etag=etag, match_condition=MatchConditions.IfNotModified)
+                else:
+                    blob.upload_blob(changed, overwrite=False)
                 return
             time.sleep(random.uniform(0, 0.02 * (attempt + 1)))
         raise StoreError(f"Other writers kept changing the index at {self._url}.", "Try again.")

@@ -128,8 +128,7 @@ def audit(report: Report) -> list[Block]:
         *map(_approval, report.approvals),
     ]
     if report.calls:
-        headers = ["Time", "Call", "Authority", "Outcome", "Request"]
-        blocks.append(Card("Every call", [Table(headers, [_call(call) for call in report.calls])]))
+        blocks.append(Card("Calls", [_calls(report.calls)]))
     if report.redactions:
         notices = dict.fromkeys(
             f"{notice.category} in {notice.where}{f' ({notice.evidence})' if notice.evidence else ''}. "
@@ -141,14 +140,33 @@ def audit(report: Report) -> list[Block]:
     return [*blocks, _provenance(report)]
 
 
-def _call(call: m.Call) -> list[str]:
-    rows = "" if call.rows is None else f", {w.counted(call.rows, 'row')}"
+def _calls(calls: list[m.Call]) -> Table:
+    """The queries that the code wrote for one operation share a row, unless one of them went wrong."""
+    groups: list[list[m.Call]] = []
+    for call in calls:
+        if groups and not call.charged and _alike(groups[-1][0], call):
+            groups[-1].append(call)
+        else:
+            groups.append([call])
+    return Table(["Time", "Call", "Authority", "Outcome", "Request"], [_call(group) for group in groups])
+
+
+def _alike(one: m.Call, other: m.Call) -> bool:
+    same = (one.tool, one.target, one.authority) == (other.tool, other.target, other.authority)
+    return same and one.rows is not None and other.rows is not None
+
+
+def _call(group: list[m.Call]) -> list[str]:
+    call = group[0]
+    # The guard opens every query with statements that impose the window.
+    asked = " ".join(line for line in call.request.splitlines() if not line.startswith("let ")) or call.request
+    returned = w.counted(sum(one.rows or 0 for one in group), "row")
     return [
         w.moment(call.at),
         f"{call.tool} on {call.target}",
         call.authority or call.decision,
-        call.status + rows + (f": {call.problem}" if call.problem else ""),
-        shorten(call.request, 100),
+        returned if call.rows is not None else ": ".join(filter(None, [call.status, call.problem])),
+        shorten(asked, 160) if len(group) == 1 else f"{len(group)} queries; the JSON report has each",
     ]
 
 
@@ -191,9 +209,10 @@ def resuming(report: Report) -> list[Block]:
     rows: list[tuple[str, object]] = []
     if paused := report.paused:
         rows.append(("Paused", paused.reason + (" A new cost decision is needed." * paused.needs_cost_decision)))
+    by_hand = "" if report.ai_assisted else ", or give rca-azure continue the worksheet that triage wrote"
     rows += [
         ("Next", "A person decides: see Open decisions" if report.established else report.next_step),
-        ("Checkpoint", f"The record itself. Ask an agent to resume {report.id}; no finished test is repeated"),
+        ("Checkpoint", f"The record itself. Ask an agent to resume {report.id}{by_hand}. No finished test is repeated"),
         ("Redaction", _REDACTION[report.redaction_effect]),
     ]
     return [fields(*rows, why="the gate has not been evaluated since the last change")]

@@ -13,9 +13,10 @@ _TONES: dict[str, Tone] = {"supports": "good", "contradicts": "bad"}
 
 def tests_and_evidence(report: Report) -> list[Block]:
     executed = {name for name, result in report.results.items() if result.status == "Executed"}
+    sent = {call.fingerprint: call.request for call in report.calls}
     groups = {
         "Executed tests": [_test(report, test) for test in report.tests.values() if test.id in executed],
-        "Evidence": [_evidence(report, evidence) for evidence in report.evidence.values()],
+        "Evidence": [_evidence(report, found, sent.get(found.fingerprint)) for found in report.evidence.values()],
         "Failed, blocked and planned tests, which are not evidence": [
             _test(report, test) for test in report.tests.values() if test.id not in executed
         ],
@@ -60,7 +61,7 @@ def _test(report: Report, test: m.PlannedTest) -> Card:
         ("Would support", test.supported_by),
         ("Would refute", test.refuted_by),
     ]
-    if test.min_effect is not None:
+    if test.min_effect:
         rows.append(("Effect needed", f"{test.min_effect:g}"))
     if test.taken_over:
         rows.append(("Taken over", f"The first result on this data stands, from family {test.family}"))
@@ -92,8 +93,8 @@ def _statistic(test: m.PlannedTest, found: m.Statistic | None) -> list[tuple[str
     ]
 
 
-def _evidence(report: Report, evidence: m.Evidence) -> Card:
-    title, attestation = shorten(evidence.observation, 110), report.attestations.get(evidence.id)
+def _evidence(report: Report, evidence: m.Evidence, sent: str | None) -> Card:
+    title, attestation = shorten(evidence.observation, 300), report.attestations.get(evidence.id)
     when = w.moment(evidence.event_time) if evidence.event_time else evidence.window and w.span(evidence.window)
     details = fields(
         *([] if title == evidence.observation else [("Observation", evidence.observation)]),
@@ -114,8 +115,7 @@ def _evidence(report: Report, evidence: m.Evidence) -> Card:
             if notice.evidence == evidence.id
         ),
     )
-    calls = [call for call in report.calls if call.fingerprint == evidence.fingerprint and not evidence.test]
-    shown = [Code(call.request, "kusto" if evidence.origin == "query" else "text") for call in calls[-1:]]
+    shown = [Code(sent, "kusto" if evidence.origin == "query" else "text")] if sent else []
     shown += [Code(evidence.preview)] if evidence.preview else []
     on_trust = evidence.origin in ("reported by the caller", "supplied") and not attestation
     badge = "attested" if attestation else f"{evidence.origin}, not verified" if on_trust else evidence.origin

@@ -17,7 +17,7 @@ def status(report: Report) -> list[Block]:
     if report.candidate:
         blocks += _candidate(report, report.candidate)
     else:
-        none = "None needed: a finding is established" if report.established else "No defensible candidate"
+        none = "No defensible candidate" + (" besides the finding" if report.established else "")
         blocks.append(Paragraph(none, "Leading unverified hypothesis (Set B)"))
     return [*blocks, Figure("telemetry"), *_signing(report), _incident(report)]
 
@@ -43,7 +43,7 @@ def _candidate(report: Report, candidate: Candidate) -> list[Block]:
         # Set B carries no probability, so its statistics wait for part 3.
         fields(
             *(
-                ("Supported by", f"{report.tests[pair.test].prediction} ({pair.test})" if pair.test else pair.evidence)
+                ("Supported by", f"{w.plainly(report, pair)} ({pair.evidence})")
                 for pair in report.supporting(candidate.hypothesis)
             ),
             ("Strongest alternative", alternative or Unavailable("no rival stands in the record")),
@@ -126,7 +126,13 @@ def _source(source: m.SourceRecord) -> Card:
         ("Region", source.region),
         ("Sampling", source.sampling),
         ("Delay", source.delay),
-        ("Lineage", [*([f"view of {source.upstream}"] if source.upstream else []), *source.lineages]),
+        (
+            "Lineage",
+            [
+                *([f"view of {source.upstream}"] if source.upstream else []),
+                *(name[:12] if source.kind == "files" else name for name in source.lineages),
+            ],
+        ),
         ("Personal data", source.personal_columns or "None declared"),
         ("Gaps", source.gaps or "None known"),
         why="the source does not state it",
