@@ -44,4 +44,4 @@ def readings(values: ArrayLike, name: str) -> Readings:
 def log_binomials(n: int) -> Floats:
     """The logarithm of n choose k, for k from 0 to n."""
     factorials: Floats = gammaln(np.arange(1.0, n + 2))
-    return np.subtract(factorials[-1], factorials + factorials[::-1], dtype=np.float64)
+    return float(factorials[-1]) - factorials - factorials[::-1]

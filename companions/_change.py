@@ -35,7 +35,7 @@ def change_test(*, before: ArrayLike, after: ArrayLike, gap: int = 0, alpha: flo
     ``gap`` is the number of buckets between the two series. To test a change against controls, pass the
     affected-minus-control difference of each bucket.
 
-    The shift counts as far as a third of the later buckets reach it, less any trend that the baseline already had. Its
+    Spikes in under a third of the later buckets are capped, and a trend that the baseline already had is taken off. The
     p-value is the larger of two: from an AR(1) model, and from the baseline's own windows with a Pareto tail.
 
     >>> change_test(before=[10, 12, 11, 9, 10, 11, 10, 12, 9, 11, 10, 11], after=[31, 29]).p_value < 0.001
@@ -68,14 +68,16 @@ def change_test(*, before: ArrayLike, after: ArrayLike, gap: int = 0, alpha: flo
         correlation = baseline.correlation
         # No baseline vouches for its tail without limit.
         smallest_p = (n + 1.0) ** -3
-        sustained = min(abs(difference), float(np.sort(toward)[-math.ceil(k / 3)]))
+        # A lone spike could be any size, so it counts for no more than the baseline's own largest.
+        ceiling = max(np.sort(toward)[-math.ceil(k / 3)], np.abs(earlier - level).max())
+        sustained = float(np.minimum(toward, ceiling).mean())
         expected = max(0.0, math.copysign(1, difference) * baseline.drift)
         p_value = max(baseline.chance(max(0.0, sustained - expected)), smallest_p)
         if smallest_p <= alpha:
             critical = baseline.critical_shift(alpha) + expected
             reach = max(critical, _own_margin(later, alpha))
             interval = agreeing((difference - reach, difference + reach), difference, significant=p_value <= alpha)
-            if p_value > alpha and abs(difference) > critical:
+            if p_value > alpha and abs(difference) > critical and sustained < abs(difference):
                 notes.append("The shift is confined to under a third of the later buckets; test a narrower window.")
         if expected > abs(difference) / 2 > 0:
             notes.append("The baseline was already moving this way, and its trend is not counted as change.")

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import Field, StringConstraints, ValidationError
+from pydantic import ConfigDict, Field, StringConstraints, ValidationError
 
 from companions._outcome import Frozen, Interval
 from companions._statistics_in_text import find_statistic, without_statistics
@@ -24,8 +24,16 @@ _LONGEST_TEXT = 4000
 _Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=_LONGEST_TEXT)]
 
 
+def _drop_titles(schema: dict[str, Any]) -> None:
+    """They only repeat the keys, and the schema is sent to a model with every request."""
+    for field in schema["properties"].values():
+        field.pop("title", None)
+
+
 class Answer(Frozen):
     """Judge by mechanism; cite no statistics."""
+
+    model_config = ConfigDict(json_schema_extra=_drop_titles)
 
     if_true: _Text = Field(description="How expected the observation is if the hypothesis holds, and why")
     if_false: _Text = Field(description="The same if it does not")
@@ -76,8 +84,8 @@ If you are torn between two bands, give both; the less decisive one will hold.""
 def likelihood_question(*, mechanism: str, observation: str, provenance: str, alternatives: Sequence[str] = ()) -> str:
     """The question for an assessor, whose reply is an ``Answer``.
 
-    Statistics in the observation are refused, since it means little with them cut out. The other parts are often
-    written long before, so there they are replaced by ``[withheld]``.
+    An observation that reports a test (a p-value, an interval) is refused. Elsewhere such terms, and everywhere the
+    figures of sizes and counts, are replaced by ``[withheld]``.
 
     >>> "version 2.4.1" in likelihood_question(
     ...     mechanism="Version 2.4.1 leaks connections",
@@ -97,7 +105,7 @@ def likelihood_question(*, mechanism: str, observation: str, provenance: str, al
         raise CompanionsError(
             f"The observation holds a statistic: {found!r}.", "Say in words what differed, and in which direction."
         )
-    facts = (f"{name}:\n> {without_statistics(' '.join(text.split()))}" for name, text in parts)
+    facts = (f"{name}:\n> {without_statistics(text)}" for name, text in parts)
     bands = (
         f"- {band}: {low:g} " + ("or more" if high is None else f"to {high:g}")
         for band, (_, low, high) in _BANDS.items()
@@ -110,9 +118,9 @@ def check_likelihood(answer: Answer | Mapping[str, Any] | str | bytes, evidence_
     if evidence_class not in get_args(EvidenceClass):
         raise CompanionsError(f"{evidence_class!r} is not an evidence class.", "Use Confirmatory or Exploratory.")
     answer = _parsed(answer)
-    # The other fields may well name a figure: "an error rate above 5% on the old version" would change one's mind.
-    for field in ("if_true", "if_false"):
-        if found := find_statistic(getattr(answer, field), inference_only=True):
+    # What would change the assessor's mind may well be a figure, so that field is free.
+    for field in ("if_true", "if_false", "strongest_alternative", "dependence"):
+        if found := find_statistic(getattr(answer, field), shares=True):
             raise CompanionsError(
                 f"The answer leans on statistics: {found!r} in {field}.",
                 "Reason from the mechanism alone; the test result is weighed separately.",

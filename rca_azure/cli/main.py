@@ -22,6 +22,7 @@ _SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
     },
     "Run checks": {
         "compare": ("compare", "Test whether the affected differ from the unaffected"),
+        "likelihood": ("likelihood", "Ask how well an observation fits a hypothesis; check the answer"),
     },
     "Serve agents": {
         "serve": ("operations", "Serve the operations over MCP"),
