@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Literal
 
 import pyarrow as pa
@@ -40,8 +40,14 @@ def is_text(kind: pa.DataType) -> bool:
     return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind))
 
 
-def with_types(cells: pa.Table, declared: Declared, mark: DecimalMark | None = ".") -> pa.Table:
-    """Types each text column of ``cells``. Times in a zone that the header merely names stay text."""
+def is_label(name: str, declared: Declared) -> bool:
+    return bool(declared(name) or _VERSION.search(name))
+
+
+def with_types(
+    cells: pa.Table, declared: Declared = undeclared, marks: Mapping[str, DecimalMark | None] | None = None
+) -> pa.Table:
+    """Types each text column of ``cells``; ``marks`` gives the decimal mark of those where it may not be a point."""
     fields, columns = [], []
     for heading, column in zip(cells.column_names, cells.columns, strict=True):
         zoned = _ZONE.fullmatch(heading)
@@ -50,7 +56,7 @@ def with_types(cells: pa.Table, declared: Declared, mark: DecimalMark | None = "
             column = column.cast(pa.string())
             problem = f"its times are in {zoned[2]}, whose offset is not given. Export them in UTC."
         elif is_text(column.type):
-            column, problem = _typed(name, column, declared, mark)
+            column, problem = _typed(name, column, declared, (marks or {}).get(heading, "."))
         fields.append(
             pa.field(name, column.type, metadata={_PROBLEM: f"Column {name}: {problem}"} if problem else None)
         )
@@ -65,7 +71,7 @@ def _typed(
     coded = column.combine_chunks() if pa.types.is_dictionary(column.type) else None
     text = pc.utf8_trim_whitespace(column if coded is None else coded.dictionary)
     values, problem = None, ""
-    if not declared(name) and not _VERSION.search(name):
+    if not is_label(name, declared):
         try:
             values = _values(text, mark)
         except CompanionsError as error:

@@ -13,12 +13,12 @@ import pyarrow as pa
 import pyarrow.csv as arrow_csv
 
 from companions.errors import CompanionsError
-from companions.tables.columns import SAMPLE, Declared, with_types
+from companions.tables.columns import SAMPLE, Declared, is_label, with_types
 from companions.tables.layout import column_names, header_row, without_clutter
 from companions.tables.numbers import DecimalMark, decimal_mark
 
 _HEAD_BYTES = 1 << 20
-_BLOCK_BYTES = 4 << 20
+BLOCK_BYTES = 4 << 20
 _CODED = pa.dictionary(pa.int32(), pa.string())
 
 
@@ -36,15 +36,14 @@ def read_delimited(open_stream: Callable[[], pa.NativeFile], declared: Declared,
     if ends[place] == len(lines):
         return pa.table([pa.array([], pa.string())] * len(names), names=names)
 
+    sample = {name: [row[index] for row in body] for index, name in enumerate(names)}
     # Columns that repeat themselves are kept as codes, which saves most of the memory and of the later work.
-    kinds = {
-        name: _CODED if 2 * len({row[index] for row in body}) < len(body) else pa.string()
-        for index, name in enumerate(names)
-    }
+    kinds = {name: _CODED if 2 * len(set(cells)) < len(cells) else pa.string() for name, cells in sample.items()}
     with open_stream() as stream:
         stream.read(skipped)
         cells = _parse(stream, names, kinds, delimiter, peek=peek)
-    return with_types(without_clutter(cells), declared, _habit(body, delimiter))
+    mark = _habit({name: cells for name, cells in sample.items() if not is_label(name, declared)}, delimiter)
+    return with_types(without_clutter(cells), declared, dict.fromkeys(names, mark))
 
 
 def _rows(lines: list[str], delimiter: str, limit: int) -> tuple[list[list[str]], list[int]]:
@@ -65,16 +64,13 @@ def _regularity(rows: list[list[str]]) -> tuple[int, int]:
     return (widths[0][1], widths[0][0]) if widths else (0, 0)
 
 
-def _habit(body: list[list[str]], delimiter: str) -> DecimalMark | None:
-    if delimiter == ",":
-        return "."
-    return decimal_mark(cell for row in body[:200] for cell in row) or _semicolon_habit(body, delimiter)
-
-
-def _semicolon_habit(body: list[list[str]], delimiter: str) -> DecimalMark | None:
-    """Spreadsheets write semicolons where the comma is the decimal mark: a column with one in every cell is so."""
-    commas = any(all("," in cell for cell in column if cell) and any(column) for column in zip(*body, strict=True))
-    return "," if delimiter == ";" and commas else None
+def _habit(sample: dict[str, list[str]], delimiter: str) -> DecimalMark | None:
+    if proved := decimal_mark(cell for column in sample.values() for cell in column[:200]):
+        return proved
+    # Spreadsheets write semicolons where the comma is the decimal mark, and then a comma in every cell is one.
+    if delimiter == ";" and any(any(cells) and all("," in cell for cell in cells if cell) for cells in sample.values()):
+        return ","
+    return "." if delimiter == "," else None
 
 
 def _parse(
@@ -89,7 +85,7 @@ def _parse(
         return "error"
 
     options = (
-        arrow_csv.ReadOptions(column_names=names, block_size=_BLOCK_BYTES),
+        arrow_csv.ReadOptions(column_names=names, block_size=BLOCK_BYTES),
         arrow_csv.ParseOptions(delimiter=delimiter, newlines_in_values=True, invalid_row_handler=skip_if_blank),
         arrow_csv.ConvertOptions(column_types=kinds),
     )

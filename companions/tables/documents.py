@@ -11,8 +11,9 @@ from typing import Any
 import pyarrow as pa
 
 from companions.errors import CompanionsError
-from companions.tables.columns import SAMPLE, Declared, with_types
+from companions.tables.columns import SAMPLE, Declared, is_label, with_types
 from companions.tables.layout import NotATableError, check_width, column_names, header_row, without_clutter
+from companions.tables.numbers import decimal_mark
 
 MAX_NESTING = 64
 MAX_UNPACKED_BYTES = 1 << 30
@@ -32,7 +33,7 @@ def _parse(content: bytes) -> Any:
     except json.JSONDecodeError as error:
         if error.msg != "Extra data":
             raise _invalid(error, error.lineno) from None
-        lines = error.doc.split("\n")
+        lines = io.StringIO(error.doc, newline=None)
     records = []
     for number, line in enumerate(lines, 1):
         try:
@@ -136,8 +137,20 @@ def read_workbook(content: bytes, declared: Declared) -> pa.Table:
     filled = [name for name, sheet in sheets.items() if sheet.width > 1 and sheet.height > 1] or visible[:1]
     if len(filled) != 1:
         raise CompanionsError(f"it has {len(filled)} sheets with data ({', '.join(filled)}).", "Keep one a file.")
-    rows = [[_text(cell) for cell in row] for row in sheets[filled[0]].to_python()]
-    place = header_row(rows[:SAMPLE])
-    names = column_names(rows[place])
-    columns = [pa.array([row[index] for row in rows[place + 1 :]], pa.string()) for index in range(len(names))]
-    return with_types(without_clutter(pa.table(columns, names=names)), declared)
+    return _from_sheet(sheets[filled[0]].to_python(), declared)
+
+
+def _from_sheet(sheet: list[list[Any]], declared: Declared) -> pa.Table:
+    top = [[_text(cell) for cell in row] for row in sheet[:SAMPLE]]
+    place = header_row(top)
+    names, body = column_names(top[place]), sheet[place + 1 :]
+    columns = [[row[index] for row in body] for index in range(len(names))]
+    # Numbers that were typed in as text may have a decimal comma, and share a column with true numbers.
+    figures = [index for index, name in enumerate(names) if not is_label(name, declared)]
+    mark = decimal_mark(cell for index in figures for cell in columns[index][:200] if isinstance(cell, str))
+    if mark == ",":
+        for index in figures:
+            columns[index] = [_text(c).replace(".", ",") if isinstance(c, float) else c for c in columns[index]]
+    marks = {names[index]: mark for index in figures if all(isinstance(cell, str) for cell in columns[index])}
+    text = pa.table([pa.array(map(_text, cells), pa.string()) for cells in columns], names=names)
+    return with_types(without_clutter(text), declared, marks)

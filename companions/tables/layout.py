@@ -15,6 +15,7 @@ from companions.tables.numbers import looks_like_a_number
 
 MAX_COLUMNS = 20_000
 MAX_TITLE_ROWS = 50
+_TOTALS = ("total", "totals", "grand total", "sum", "average")
 
 
 class NotATableError(CompanionsError):
@@ -57,7 +58,7 @@ def _unnamed(place: int) -> str:
 
 
 def without_clutter(cells: pa.Table) -> pa.Table:
-    """Drops blank rows, the header where it is repeated, and columns with neither name nor content."""
+    """Drops blank rows, repeated headers, a last row of totals, and columns with neither name nor content."""
     names = cells.column_names
     cells = cells.select(
         [
@@ -66,12 +67,19 @@ def without_clutter(cells: pa.Table) -> pa.Table:
             if name != _unnamed(place) or not pc.all(_among(cells.column(place), ""), min_count=0).as_py()
         ]
     )
+    if len(cells) > 1 and _is_total(cells.column(0)):
+        cells = cells[:-1]
     matches = []
     for name, column in zip(cells.column_names, cells.columns, strict=True):
         matches.append(_among(column, "", name))
         if not pc.any(matches[-1]).as_py():
             return cells
     return cells.filter(pc.invert(reduce(pc.and_, matches))) if matches else cells
+
+
+def _is_total(first_column: pa.ChunkedArray) -> bool:
+    last = first_column[-1].as_py().strip()
+    return last.lower().rstrip(":") in _TOTALS and pc.sum(_among(first_column, last)).as_py() == 1
 
 
 def _among(column: pa.ChunkedArray, *texts: str) -> pa.ChunkedArray:

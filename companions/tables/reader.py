@@ -1,4 +1,4 @@
-"""One reader for every format. The content decides the format, so a wrong or missing extension does no harm."""
+"""One reader for every format. The content tells which, so a file needs no extension."""
 
 from __future__ import annotations
 
@@ -7,14 +7,16 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Callable
+from itertools import islice
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, TypeAlias
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from companions.errors import CompanionsError
-from companions.tables.columns import Declared, undeclared
-from companions.tables.delimited import read_delimited
+from companions.tables.columns import SAMPLE, Declared, is_text, undeclared
+from companions.tables.delimited import BLOCK_BYTES, read_delimited
 from companions.tables.documents import read_json, read_workbook, to_column
 from companions.tables.layout import NotATableError, check_width
 
@@ -30,6 +32,8 @@ MAX_DOCUMENT_BYTES = 1 << 30
 PARQUET_MAGIC = b"PAR1"
 # A UTF-16 file has a byte-order mark and zero bytes between these characters; json.loads reads it as it is.
 _JSON_START = re.compile(rb'[\xef\xbb\xbf\xff\xfe\s\0]*(\{[\s\0]*["}]|\[[\s\0]*[\[{\]])')
+_JSON_LINES = re.compile(rb"[^\n{\[]*\{[^\n]*\}\s*\n\{")
+_FIRST_ROWS = {b"companions": b"first rows"}
 
 
 def read_table(source: TableSource) -> pd.DataFrame:
@@ -61,7 +65,8 @@ def read_arrow(source: TableSource, declared: Declared = undeclared, *, peek: bo
         return _checked(_from_frame(source))  # type: ignore[arg-type]
     label = os.fspath(source) if isinstance(source, str | os.PathLike) and source != "-" else "the input"
     try:
-        return _checked(_read(_opener(source), declared, peek))
+        named_json = label.lower().endswith((".json", ".jsonl", ".ndjson"))
+        return _checked(_read(_opener(source), declared, peek=peek, named_json=named_json))
     except CompanionsError as error:
         raise type(error)(f"Cannot read {label}: {error.message}", error.advice) from None
     except UnicodeError:
@@ -95,20 +100,32 @@ def _check_size(size: int, limit: int) -> None:
         )
 
 
-def _read(open_stream: Callable[[], pa.NativeFile], declared: Declared, peek: bool) -> pa.Table:
+def is_whole(table: pa.Table) -> bool:
+    """Whether a peek gave all the rows."""
+    return table.schema.metadata != _FIRST_ROWS
+
+
+def _read(open_stream: Callable[[], pa.NativeFile], declared: Declared, *, peek: bool, named_json: bool) -> pa.Table:
     with open_stream() as stream:
         start = stream.read(4096)
         stream.seek(0)
         if start.startswith(PARQUET_MAGIC):
             return _read_parquet(stream, peek)
-        if start.startswith(b"PK\x03\x04") or _JSON_START.match(start):
+        peek = peek and stream.size() > BLOCK_BYTES
+        if start.startswith(b"PK\x03\x04"):
             _check_size(stream.size(), MAX_DOCUMENT_BYTES)
-            return (read_workbook if start.startswith(b"PK") else read_json)(stream.read(), declared)
-    if b"\0" in start:
+            return read_workbook(stream.read(), declared)
+        if peek and _JSON_LINES.match(start):
+            lines = stream.read(BLOCK_BYTES).rpartition(b"\n")[0]
+            return read_json(lines, declared).replace_schema_metadata(_FIRST_ROWS)
+        if _JSON_START.match(start) or (named_json and start.strip()):
+            _check_size(stream.size(), MAX_DOCUMENT_BYTES)
+            return read_json(stream.read(), declared)
+    if b"\0" in start[:100]:
         raise CompanionsError("it is not UTF-8 text, Parquet or xlsx.", "Unpack it, or save it as CSV UTF-8.")
     if start.lstrip().startswith((b"<!", b"<?", b"<html")):
         raise NotATableError("it is a web page or XML.", "Export the table as CSV.")
-    return read_delimited(open_stream, declared, peek=peek)
+    return read_delimited(open_stream, declared, peek=peek).replace_schema_metadata(_FIRST_ROWS if peek else None)
 
 
 def _read_parquet(stream: pa.NativeFile, peek: bool) -> pa.Table:
@@ -116,13 +133,15 @@ def _read_parquet(stream: pa.NativeFile, peek: bool) -> pa.Table:
 
     file = pq.ParquetFile(stream)
     check_width(len(file.schema_arrow))
-    if peek:
-        first = next(file.iter_batches(1000), None)
-        table = pa.Table.from_batches([first] if first else [], file.schema_arrow)
-    else:
-        table = file.read()
+    table = pa.Table.from_batches(islice(file.iter_batches(SAMPLE), 1), file.schema_arrow)
+    if not peek and len(table) < file.metadata.num_rows:
+        # Text that repeats itself stays coded, as it is in the file, which saves most of the time and memory.
+        text = [column.name for column in table.schema if is_text(column.type)]
+        coded = [name for name in text if 2 * len(pc.unique(table[name])) < len(table)]
+        table = pq.ParquetFile(stream, read_dictionary=coded).read()
     # What pandas saved of a shuffled or filtered frame's index is no part of the table.
-    return table.drop_columns([name for name in table.column_names if name.startswith("__index_level_")])
+    table = table.drop_columns([name for name in table.column_names if name.startswith("__index_level_")])
+    return table.replace_schema_metadata(_FIRST_ROWS if len(table) < file.metadata.num_rows else None)
 
 
 def _from_frame(frame: pd.DataFrame) -> pa.Table:

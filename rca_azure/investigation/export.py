@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from companions import Outcome, analyse_change
 from companions.plan import Plan, PlannedTest
-from companions.tables.columns import problem_of, undeclared, with_types
+from companions.tables.columns import problem_of, with_types
 from rca_azure.config import Limits
 from rca_azure.errors import InputError, nearest
 from rca_azure.investigation import declared
@@ -26,7 +26,7 @@ from rca_azure.sources.frames import type_of
 from rca_azure.text import shorten
 from rca_azure.times import Window, iso, parse_duration, parse_time
 
-_TABLE = "Rows"
+_TABLE = "Table"
 _MOST_BUCKETS = 100_000
 # The rows are in memory already, so a reply as large as they are does no harm.
 _LIMITS = Limits.model_construct(rows=2**40, reply_megabytes=2**20, query_seconds=600)
@@ -204,6 +204,6 @@ def _with_typed_measures(rows: pa.Table, plan: Plan) -> pa.Table:
     for place, column in enumerate(rows.schema):
         textual = type_of(column.type) == "string" and not declared_type(column.name) and not problem_of(column)
         if column.name in measures and textual:
-            typed = with_types(pa.table({column.name: rows.column(place).cast(pa.string())}), undeclared)
+            typed = with_types(pa.table({column.name: rows.column(place).cast(pa.string())}))
             rows = rows.set_column(place, typed.field(0), typed.column(0))
     return rows

@@ -12,8 +12,8 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from companions.tables.columns import SAMPLE, is_text, problem_of, undeclared, with_types
-from companions.tables.reader import PARQUET_MAGIC, read_arrow
+from companions.tables.columns import SAMPLE, is_text, problem_of, with_types
+from companions.tables.reader import PARQUET_MAGIC, is_whole, read_arrow
 from rca_azure.errors import InputError, nearest
 from rca_azure.policy.literals import identifier
 from rca_azure.sources.app_insights_schema import declared_type
@@ -21,7 +21,6 @@ from rca_azure.sources.engine import Table, run_kql
 from rca_azure.sources.frames import type_of
 from rca_azure.times import Window
 
-_SMALL_BYTES = 4 << 20
 _USUAL_TIMES = ("timegenerated", "timestamp", "time", "datetime", "eventtime", "precisetimestamp", "ts", "starttime")
 _TIME_LIKE = re.compile(r"(time|timestamp|timegenerated|date|epoch|^ts|^t|^createdat)(utc|unix)?(s|ms|us|ns|nano)?$")
 # From 1990 to 2100, which tells seconds from milliseconds, and a time from a duration.
@@ -47,8 +46,14 @@ class TableFile:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
     def rows(self) -> pa.Table:
-        whole = not self.is_parquet and self.path.stat().st_size < _SMALL_BYTES
-        return self.head if whole else read_arrow(self.path, declared_type)
+        return self.head if is_whole(self.head) else read_arrow(self.path, declared_type)
+
+    def time_column(self) -> str | None:
+        try:
+            return time_column(self.head)
+        except InputError:
+            # Later rows may settle whether the day or the month comes first.
+            return time_column(self.rows())
 
 
 def load(files: Sequence[TableFile]) -> Table:
@@ -92,7 +97,7 @@ def with_times(rows: pa.Table) -> pa.Table:
     """Parquet files are taken at their word, except where they hold a time as text."""
     for place, column in enumerate(rows.schema):
         if is_text(column.type) and _is_time_like(column.name) and not problem_of(column):
-            typed = with_types(pa.table({column.name: rows.column(place).cast(pa.string())}), undeclared)
+            typed = with_types(pa.table({column.name: rows.column(place).cast(pa.string())}))
             if type_of(typed.field(0).type) == "datetime" or problem_of(typed.field(0)):
                 rows = rows.set_column(place, typed.field(0), typed.column(0))
     return rows

@@ -14,7 +14,7 @@ from rca_azure.config import Limits
 from rca_azure.errors import InputError, nearest
 from rca_azure.policy.calls import ApprovedQuery, SourceScope
 from rca_azure.sources.engine import Table, run_kql
-from rca_azure.sources.file_tables import TableFile, check_time_column, coverage, load, time_column
+from rca_azure.sources.file_tables import TableFile, check_time_column, coverage, load
 from rca_azure.sources.protocol import ColumnType, Reply
 from rca_azure.times import Window
 
@@ -76,7 +76,7 @@ class FileSource:
         return run_kql(query.text, tables, now=query.window.end, limits=self._limits)
 
     def _find_times(self) -> dict[str, str | None]:
-        return {table: time_column(files[0].head) for table, files in self._files.items()}
+        return {table: files[0].time_column() for table, files in self._files.items()}
 
     def _files_of(self, table: str) -> list[TableFile]:
         if table not in self._files:
