@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, ValidationError, ValidationInfo, model_validator
 
+from rca_azure.clouds import CLOUDS, is_at, is_loopback
 from rca_azure.errors import InputError, explain_invalid, nearest
 from rca_azure.model import Model
 
@@ -26,8 +28,13 @@ _GUID = r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _SEGMENT = r"[\w()-][\w(). -]*"
 
 
+def resource_id_pattern(resource_type: str) -> str:
+    """An ID goes into a URL, where ``..`` or ``?`` would lead to another resource."""
+    return rf"(?i)^/subscriptions/{_GUID}/resourceGroups/{_SEGMENT}/providers/{re.escape(resource_type)}/{_SEGMENT}$"
+
+
 class _Source(Model):
-    tables: list[str] | dict[str, str | None] | None = None
+    tables: list[str] | dict[str, str | None] | None = Field(None, min_length=1)
     """Names, or each name's time column; null marks a lookup table as timeless. Left out: the kind's usual tables."""
     auto: bool = False
     """Lets a model query this remote source without approval in generic mode."""
@@ -45,19 +52,15 @@ class LogAnalyticsSource(_Source):
 
 class AppInsightsSource(_Source):
     kind: Literal["app-insights"]
-    # The SDK puts this into the URL unescaped.
-    resource_id: str = Field(
-        pattern=rf"(?i)^/subscriptions/{_GUID}/resourceGroups/{_SEGMENT}"
-        rf"/providers/microsoft\.insights/components/{_SEGMENT}$"
-    )
+    resource_id: str = Field(pattern=resource_id_pattern("microsoft.insights/components"))
     endpoint: str | None = None
 
 
 class KustoSource(_Source):
     kind: Literal["kusto"]
     cluster: str
-    database: str
-    tables: dict[str, str | None]
+    database: str = Field(min_length=1)
+    tables: dict[str, str | None] = Field(min_length=1)
 
 
 class FilesSource(_Source):
@@ -139,6 +142,23 @@ class Config(Model):
         for name in used:
             if name not in self.sources:
                 raise ValueError(f"no source is named {name!r}. {nearest(name, self.sources)}")
+        return self
+
+    @model_validator(mode="after")
+    def _tokens_stay_in_the_cloud(self) -> Self:
+        cloud = CLOUDS[self.cloud]
+        addresses: list[tuple[str, str, tuple[str, ...]]] = []
+        for name, source in self.sources.items():
+            if isinstance(source, KustoSource):
+                addresses.append((f"sources.{name}.cluster", source.cluster, cloud.kusto))
+            elif not isinstance(source, FilesSource) and source.endpoint is not None:
+                addresses.append((f"sources.{name}.endpoint", source.endpoint, cloud.logs))
+        if isinstance(self.store, BlobStoreConfig):
+            addresses.append(("store.account_url", self.store.account_url, (cloud.blob,)))
+        for key, url, hosts in addresses:
+            if not (is_at(url, *hosts) or is_loopback(url)):
+                forms = " or ".join(f"https://{'NAME' * host.startswith('.')}{host}" for host in hosts[:2])
+                raise ValueError(f"{key}: in the {self.cloud} cloud a token goes only to an address such as {forms}")
         return self
 
 

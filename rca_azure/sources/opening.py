@@ -1,18 +1,23 @@
-"""Opens the source that the configuration names."""
+"""Opens the source that the configuration names. A remote one is not contacted until it is read."""
 
 from __future__ import annotations
 
-from rca_azure.config import Config, FilesSource
+from rca_azure.config import Config, FilesSource, KustoSource
 from rca_azure.errors import InputError, nearest
+from rca_azure.sources.kusto import KustoDatabase
+from rca_azure.sources.monitor import MonitorLogs
 from rca_azure.sources.protocol import Source
 
 
 def open_source(name: str, config: Config) -> Source:
     if name not in config.sources:
-        raise InputError(f"The configuration has no source {name}.", nearest(name, config.sources))
+        advice = nearest(name, config.sources) if config.sources else "Write one with `rca-azure init`."
+        raise InputError(f"The configuration has no source {name}.", advice)
     settings = config.sources[name]
+    if isinstance(settings, KustoSource):
+        return KustoDatabase(name, settings, config)
     if not isinstance(settings, FilesSource):
-        raise InputError(f"{name} is of kind {settings.kind}, which this release cannot read.", "Export it to files.")
+        return MonitorLogs(name, settings, config)
     from rca_azure.sources.files import FileSource
 
     return FileSource(

@@ -18,6 +18,10 @@ ColumnType = Literal["bool", "datetime", "dynamic", "long", "real", "string", "t
 ReplyStatus = Literal["complete", "empty", "denied", "failed", "throttled", "partial"]
 
 
+class AbsentTableError(CollectionError):
+    """The source answers, but has no such table to query. That is a gap in coverage, not an outage."""
+
+
 @dataclass(frozen=True)
 class Reply:
     status: ReplyStatus
