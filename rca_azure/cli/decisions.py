@@ -26,11 +26,23 @@ _QUESTIONS = {
 }
 
 
+def _text(_: click.Context, option: click.Parameter, value: str) -> str:
+    if len(value) > _MAX_NOTE:
+        raise InputError(f"The {option.name} is over the limit of {_MAX_NOTE:,} characters.", "Shorten it.")
+    try:
+        value.encode()
+    except UnicodeError:
+        raise InputError(f"The {option.name} is not valid text.", "Give it in UTF-8.") from None
+    return value
+
+
 def _decision(role: str) -> Callable[[Callable[..., None]], click.Command]:
     def command(function: Callable[..., None]) -> click.Command:
         made = click.command()(investigation_argument(function))
-        click.option("--role", default=role, show_default=True, help="The role in which you decide.")(made)
-        click.option("--note", default="", help="Your reasons, kept with the decision.")(made)
+        click.option("--role", default=role, callback=_text, show_default=True, help="The role in which you decide.")(
+            made
+        )
+        click.option("--note", default="", callback=_text, help="Your reasons, kept with the decision.")(made)
         return config_option(json_option(made))
 
     return command
@@ -45,8 +57,6 @@ def _settle(record: Record, propose: Callable[[Record], Motion], *, role: str, n
     from rca_azure.record.summary import save_summary
     from rca_azure.report.motions import describe
 
-    if max(len(note), len(role)) > _MAX_NOTE:
-        raise InputError(f"A note or a role may have {_MAX_NOTE:,} characters.", "Shorten it.")
     motion, person = propose(record), decider(record)
     at_terminal = all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
     if motion.grants and not at_terminal:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import json
+import re
 from typing import Any
 
 from rca_azure.record import models as m
+from rca_azure.record.stores.protocol import ID_PATTERN
 from rca_azure.report import wording as w
 from rca_azure.report.blocks import Code, Fields, Paragraph
 from rca_azure.report.markdown import to_markdown
@@ -65,7 +67,8 @@ def _brief(items: list[str]) -> str:
 
 def _related(report: Report) -> list[str]:
     earlier = [context.locator for context in report.context if context.kind in ("recurrence", "nearby", "overlap")]
-    return list(dict.fromkeys(filter(None, [report.investigation.predecessor, *earlier])))[:5]
+    named = dict.fromkeys([report.investigation.predecessor or "", *earlier])
+    return [name for name in named if re.fullmatch(ID_PATTERN, name)][:5]
 
 
 def _cause(report: Report) -> list[str]:

@@ -49,4 +49,4 @@ def page(report: Report) -> str:
         parts=parts_of(report),
         figures={"telemetry": charts.telemetry(report), "effects": charts.effects(report)},
     )
-    return plain(html) + "\n"
+    return plain(html).strip() + "\n"

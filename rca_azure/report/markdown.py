@@ -11,7 +11,7 @@ from rca_azure.text import plain
 # Renderers link bare addresses and chat tools notify @names. No backslash stops that everywhere; a code span does.
 _WORD = re.compile(r"[^\s`|\\<>\[\]()*,;\"']+")
 _LINKABLE = re.compile(r"//|@|[^\s.]\.[^\W\d_]{2}|\d\.\d+\.\d+\.\d|www\.", re.IGNORECASE)
-_MARKUP = re.compile(r"[\\`*\[\]~$]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|<(?![ =])")
+_MARKUP = re.compile(r"[\\`*\[\]~$]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|<(?![ =])|#$")
 _OPENS_BLOCK = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[#>]|[-+=](?![\w.])))")
 
 

@@ -190,3 +190,58 @@ def rewrite_log(store, change, investigation=ID):
     """Replaces the lines of a local log with ``change`` of them."""
     path = store.root / "records" / investigation / "events.jsonl"
     path.write_bytes(b"".join(change(path.read_bytes().splitlines(keepends=True))))
+
+
+def call(**changes):
+    stated = {"tool": "query", "target": "prod", "request": "Requests | count", "fingerprint": "query"}
+    return m.Call(at=ONSET, **stated | {"decision": "auto", "authority": "auto", "status": "complete"} | changes)
+
+
+def notice(**changes):
+    stated = {"where": "Message", "category": "password", "needed_by": "Security", "impact": "None", "original": "prod"}
+    return m.RedactionNotice(**stated | changes)
+
+
+def likelihood(**changes):
+    stated = {"band": "Strongly supports", "model": None, "assessment": {"answer": {"if_true": "It would fail"}}}
+    return m.Likelihood(
+        id="L-001",
+        hypothesis="H-001",
+        evidence="E-001",
+        evidence_class="Confirmatory",
+        bearing="supports",
+        reasoning_confidence="High",
+        saw_statistics=True,
+        host="generic",
+        at=ONSET,
+        **stated | changes,
+    )
+
+
+def saturated(store, text, investigation=ID, *, passed=True):
+    """A record with every kind of event that a report shows, and ``text`` wherever a caller or a source has a say."""
+    everywhere = dict.fromkeys
+    stated = everywhere(("question", "reported_failure", "expected", "impact", "environment"), text)
+    told = everywhere(("failure", "affected", "no_rival_reason"), text) | everywhere(("avoid", "gaps"), [text])
+    account = m.Account(
+        findings=[m.Finding(hypothesis="H-001", removal_achieves=text)],
+        actions=[m.Action(kind=kind, change=text, owner=text) for kind in ("Containment", "Preventive")],
+        explained={"E-002": text},
+        **told,
+    )
+    return append(
+        opened(store, investigation, services=[text], **stated),
+        source(1, text, reachable=False, gaps=[text]),
+        m.Context(kind="recurrence", locator=text, text=text),
+        *tried(1, text, "supports"),
+        *tried(2, text, "contradicts", evidence_class="Exploratory", class_reason=text),
+        outside_evidence(observation=text, locator=text, preview=text, notes=[text]),
+        likelihood(band=text, assessment={text: text}),
+        notice(where=text, evidence="E-003"),
+        call(tool=text, request=text, decision="deny", authority=None, status="denied", reasons=[text]),
+        request(calls=[m.ExactCall(tool=text, target=text, parameters={text: text}, digest="")]),
+        note(text),
+        m.Conclusion(account=account),
+        verdict(passed=passed, for_signer=[text], next_test=text),
+        actor="model",
+    )

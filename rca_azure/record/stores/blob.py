@@ -160,13 +160,8 @@ class BlobStore:
         return None
 
     def _read_all(self, container: ContainerClient, paths: list[str]) -> list[bytes]:
-        def read(path: str) -> bytes:
-            return self._read(container, path) or b""
-
-        # The first goes alone, or every thread would ask for a token of its own.
-        first = [read(path) for path in paths[:1]]
         with ThreadPoolExecutor(_THREADS) as pool:
-            return [*first, *pool.map(read, paths[1:])]
+            return list(pool.map(lambda path: self._read(container, path) or b"", paths))
 
     @contextmanager
     def _faults(self) -> Iterator[None]:

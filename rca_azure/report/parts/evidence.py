@@ -8,6 +8,7 @@ from rca_azure.report.blocks import Block, Card, Code, Heading, Paragraph, Tone,
 from rca_azure.report.view import Report
 from rca_azure.text import shorten
 
+_MAX_TITLE = 300
 _TONES: dict[str, Tone] = {"supports": "good", "contradicts": "bad"}
 
 
@@ -94,10 +95,10 @@ def _statistic(test: m.PlannedTest, found: m.Statistic | None) -> list[tuple[str
 
 
 def _evidence(report: Report, evidence: m.Evidence, sent: str | None) -> Card:
-    title, attestation = shorten(evidence.observation, 300), report.attestations.get(evidence.id)
+    title, attestation = shorten(evidence.observation, _MAX_TITLE), report.attestations.get(evidence.id)
     when = w.moment(evidence.event_time) if evidence.event_time else evidence.window and w.span(evidence.window)
     details = fields(
-        *([] if title == evidence.observation else [("Observation", evidence.observation)]),
+        *([] if len(evidence.observation) <= _MAX_TITLE else [("Observation", evidence.observation)]),
         ("Interpretation", evidence.interpretation),
         (
             "Origin",

@@ -89,6 +89,7 @@ def coverage(report: Report) -> list[Block]:
     unreachable = [
         f"{s.name} ({s.id}): {'; '.join(s.gaps) or 'no reason given'}" for s in report.sources if not s.reachable
     ]
+    unreachable += [f"{gap.locator}: {gap.text}" for gap in report.context if gap.kind == "gap"]
     unread = sorted(set(scope.sources) - {source.name for source in report.sources})
     blocks: list[Block] = [
         Paragraph(
@@ -108,7 +109,7 @@ def coverage(report: Report) -> list[Block]:
         why="nobody stated it",
     )
     blocks.append(Card("Declared scope", [declared]))
-    if leads := [_lead(context) for context in report.context]:
+    if leads := [_lead(context) for context in report.context if context.kind != "gap"]:
         blocks.append(Card("Leads found at the opening", [Bullets(leads)], badge="unverified, not evidence"))
     return blocks
 
