@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
 from rca_azure.errors import InputError
+from rca_azure.policy.kql_dialect import mend_tokens
 
 MAX_CHARACTERS = 50_000
+MAX_TOKENS = 10_000
 MAX_NESTING = 24
 
+_NESTING = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 # Levels of the grammar that say nothing when they hold a single child.
 _TRANSPARENT = frozenset(
     """
@@ -27,6 +32,12 @@ _TRANSPARENT = frozenset(
     identifierOrExtendedKeywordOrEscapedName entityName
     """.split()  # noqa: SIM905
 )
+
+
+# ANTLR learns its prediction tables as it goes, in structures that all its parsers share.
+_PARSING = threading.Lock()
+# Recent texts with their trees and tokens, so that the engine need not parse what the guard just has.
+_recent: dict[str | tuple[str, str], tuple[Any, list[Any]]] = {}
 
 
 class KqlError(InputError):
@@ -68,6 +79,19 @@ def parse(text: str) -> Parsed:
     return Parsed(_simplified(tree, KqlParser.ruleNames), [(kinds[t.type], t.start, t.stop + 1) for t in tokens])
 
 
+def prepend(declarations: str, query: str) -> str:
+    """Joins whole ``let`` statements and a query. Both must parse; their trees are joined, to save a further parse."""
+    text = f"{declarations}\n{query}"
+    _check_length(text)
+    head, body = _syntax_tree(declarations)[0], _syntax_tree(query)[0]
+    top, statements = copy(body), copy(body.children[0])
+    statements.children = head.children[0].children[:-1] + statements.children
+    top.children = [statements]
+    with _PARSING:
+        _remember((text, "joined"), top, [])
+    return text
+
+
 def to_sql(kql: str, schema: Mapping[str, Sequence[str]], now: datetime | None = None) -> tuple[str, dict[str, Any]]:
     """DuckDB's SQL and the values to bind to it. Run it with the session's time zone set to UTC."""
     import duckdb_kql
@@ -88,13 +112,32 @@ def _share_the_parser() -> None:
     """The translator takes only text and would parse it afresh, in the slower mode and without our limits."""
     from duckdb_kql import ParseResult, lower
 
-    vars(lower)["parse"] = lambda text: ParseResult(_syntax_tree(text)[0], [], text)
+    def shared(text: str) -> ParseResult:
+        return ParseResult((_recent.get((text, "joined")) or _syntax_tree(text))[0], [], text)
+
+    vars(lower)["parse"] = shared
 
 
-@lru_cache(maxsize=32)
-def _syntax_tree(text: str) -> tuple[Any, list[Any]]:
+def _check_length(text: str) -> None:
     if len(text) > MAX_CHARACTERS:
         raise KqlError(f"The query is over the limit of {MAX_CHARACTERS:,} characters.", "Shorten it.")
+
+
+def _syntax_tree(text: str) -> tuple[Any, list[Any]]:
+    _check_length(text)
+    with _PARSING:
+        tree, tokens = _recent.pop(text, None) or _parsed_afresh(text)
+        _remember(text, tree, tokens)
+    return tree, tokens
+
+
+def _remember(key: str | tuple[str, str], tree: Any, tokens: list[Any]) -> None:
+    _recent[key] = tree, tokens
+    if len(_recent) > 32:
+        del _recent[next(iter(_recent))]
+
+
+def _parsed_afresh(text: str) -> tuple[Any, list[Any]]:
     from antlr4 import BailErrorStrategy, CommonTokenStream, InputStream, PredictionMode
     from antlr4.error.Errors import ParseCancellationException
     from duckdb_kql._antlr.KqlLexer import KqlLexer
@@ -104,9 +147,9 @@ def _syntax_tree(text: str) -> tuple[Any, list[Any]]:
     lexer.removeErrorListeners()
     lexer.addErrorListener(_StopAtStrayCharacter())
     stream = CommonTokenStream(lexer)
-    stream.fill()
-    tokens = [token for token in stream.tokens[:-1] if token.channel == 0]
-    _check_nesting(tokens)
+    tokens = _tokens_within_limits(stream, text.rfind(")"))
+    mend_tokens(tokens, KqlLexer)
+    stream.lazyInit()
 
     parser: Any = KqlParser(stream)
     parser.removeErrorListeners()
@@ -131,17 +174,27 @@ def _syntax_tree(text: str) -> tuple[Any, list[Any]]:
 class _StopAtStrayCharacter:
     def syntaxError(self, lexer: Any, symbol: Any, line: int, column: int, message: str, error: Any) -> None:
         raise KqlError(
-            f"The query does not parse at line {line}, column {column + 1}: a stray character or an open string.",
+            f"The query does not parse at line {line}, column {column + 1}: a stray character or a faulty string.",
             "Close the string, and write a backslash in it as \\\\ or use @'...'.",
         )
 
 
-def _check_nesting(tokens: list[Any]) -> None:
+def _tokens_within_limits(stream: Any, last_closing: int) -> list[Any]:
+    tokens: list[Any] = []
     depth = 0
-    for token in tokens:
-        depth = max(0, depth + (token.text in ("(", "[", "{", "-[", "<-[")) - (token.text in (")", "]", "}")))
+    while stream.fetch(1) and not stream.fetchedEOF:
+        if (token := stream.tokens[-1]).channel:
+            continue
+        tokens.append(token)
+        depth = max(0, depth + _NESTING.get(token.text, 0))
         if depth > MAX_NESTING:
             raise KqlError(f"The query nests more than {MAX_NESTING} brackets deep.", "Name its parts with let.")
+        if len(tokens) > MAX_TOKENS:
+            raise KqlError(f"The query is over the limit of {MAX_TOKENS:,} words and symbols.", "Shorten it.")
+        # The lexer would search the rest of the text anew for each one.
+        if token.text == "(" and token.start > last_closing:
+            raise KqlError(f"The query does not parse: a bracket on line {token.line} is never closed.", "Close it.")
+    return tokens
 
 
 def _simplified(context: Any, rules: list[str]) -> Node:

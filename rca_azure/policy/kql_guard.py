@@ -7,6 +7,7 @@ no table can stand. Anywhere else, a name that no ``let`` binds is a table.
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from string import digits
 from typing import NamedTuple
 
 from rca_azure.policy.kql_adapter import KqlError, Node, parse
@@ -34,7 +35,7 @@ _CLAUSES = SCALAR_OPERATIONS | words("""
     countExpression distinctOperatorColumnListTarget evaluateOperatorSchemaClause findOperatorColumnExpression
     findOperatorProjectClause findOperatorProjectExpression functionCallOrPathPathOperation joinOperatorOnClause
     makeSeriesOperatorAggregation makeSeriesOperatorByClause makeSeriesOperatorExpressionDefaultClause
-    makeSeriesOperatorFromToStepClause makeSeriesOperatorInRangeClause makeSeriesOperatorOnClause
+    makeSeriesOperatorInRangeClause makeSeriesOperatorOnClause
     mvapplyOperatorExpression mvexpandOperatorExpression namedExpression namedExpressionNameClause
     namedExpressionNameList orderedExpression parseKvWithClause parseOperatorNameAndOptionalType parseOperatorPattern
     parseOperatorPatternSegment partitionOperatorSubExpressionBody projectReorderExpression reduceByWithClause
@@ -101,6 +102,8 @@ class _Reader:
     def __init__(self, reading: Reading) -> None:
         self.found = reading
         self.table_reads = 0
+        self.joined = False
+        """After a join, Region1 may be the right side's Region."""
 
     def query(self, root: Node) -> None:
         bound: _Bindings = {}
@@ -167,10 +170,11 @@ class _Reader:
         elif node.rule in _INVENTED_ROWS:
             for part in node.children[node.rule == "rangeExpression" :]:
                 self.scalar(part, bound, row=False)
+        elif node.rule == "wildcardedNameReference":
+            raise KqlError("A wildcard hides which tables are read.", "Name each table.")
         else:
             # Reading it as a scalar first gives database("x").T and its like their own advice.
-            if node.rule != "wildcardedNameReference":
-                self.scalar(node.children[0] if node.rule == "wildcardedPathExpression" else node, bound, row=True)
+            self.scalar(node.children[0] if node.rule == "wildcardedPathExpression" else node, bound, row=True)
             raise refuse_construct(node, self.found.text)
 
     def named_table(self, node: Node, bound: _Bindings) -> None:
@@ -184,7 +188,7 @@ class _Reader:
             self.found.tables[name] = None
             self.table_reads += 1
         if not _is_tabular(node, bound):
-            raise KqlError(f"{name} is a scalar, but stands where a table must.", "Name a table there.")
+            raise KqlError(f"{name} gives a scalar, but stands where a table must.", "Start from a table in scope.")
 
     def use(self, name: str, bound: _Bindings) -> None:
         # Without its arguments Kusto may pass over the function and find a table of that name.
@@ -206,7 +210,10 @@ class _Reader:
             case "joinOperator" | "lookupOperator":
                 kind = any(part.rule in _PARAMETERS and part.words[0] == "kind" for part in node.children)
                 self.found.default_join |= node.rule == "joinOperator" and not kind
+                if parts[1:] and not parts[1].children:
+                    raise KqlError("Nothing follows `on`.", "Name the columns to match.")
                 self.table(parts[0], bound)
+                self.joined = True
                 self.scalars(parts[1:], bound, row=True)
             case "searchOperator" | "findOperator":
                 self.search(node, parts, bound, needs_tables=not piped or node.rule == "findOperator")
@@ -271,7 +278,7 @@ class _Reader:
         rule = node.rule
         if rule in _INERT:
             return
-        if rule in _CLAUSES:
+        if rule in _CLAUSES or (rule == "makeSeriesOperatorFromToStepClause" and not node.child("namedExpression")):
             self.scalars(node.children, bound, row=row)
         elif rule in NAMES:
             self.column(name_of(node), bound, row=row)
@@ -287,6 +294,8 @@ class _Reader:
             self.found.names.add(EVERY_COLUMN)
             if rule != "wildcardedNameReference":
                 self.scalars(node.children, bound, row=row)
+            elif len(self.found.text[node.start : node.end].split()) > 1:
+                raise refuse_construct(node, self.found.text)
         else:
             self.rarer_part(node, bound)
 
@@ -312,7 +321,7 @@ class _Reader:
     def column(self, name: str, bound: _Bindings, *, row: bool) -> None:
         if row:
             # A column wins over a let of its name, so the name counts as a column even when it is bound.
-            self.found.names.add(name)
+            self.found.names.update((name, name.rstrip(digits)) if self.joined else (name,))
             self.table_reads += name in bound and bound[name].reads_a_table
         elif name in bound:
             self.use(name, bound)
@@ -328,8 +337,9 @@ class _Reader:
             if _is_tabular(member, bound):
                 self.table(member, bound)
                 return
-            # So can a path, when its root is not a column but a stored group of databases.
-            row = row and not (member.rule == "functionCallOrPathExpression" and path_of(member))
+            # So no row is taken to be in scope: the root of a path could be a stored group of databases.
+            if member.rule in NAMES or (member.rule == "functionCallOrPathExpression" and path_of(member)):
+                row = False
         self.scalars(node.children, bound, row=row)
 
     def call(self, node: Node, bound: _Bindings, *, row: bool, piped: bool = False) -> None:

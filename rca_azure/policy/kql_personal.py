@@ -41,14 +41,17 @@ _PASSES_ON = words("""
     projectReorderExpression summarizeOperatorByClause topNestedOperatorPart
 """)
 _SEQUENCES = words("pipeExpression pipeSubExpression pipedOperator")
+_LETS = words("letVariableDeclaration letMaterializeDeclaration")
+_OPAQUE_BINDINGS = words("letFunctionDeclaration letViewDeclaration tabularParameter")
 _COUNTS = words("""
     count_distinct count_distinctif countif dcount dcountif isempty isnotempty isnotnull isnull notempty notnull
 """)
 _KEEPS_VALUES = words("""
-    any coalesce column_ifexists make_list make_list_if make_set make_set_if makelist makeset max min take_anyif
-    tostring
+    any coalesce column_ifexists make_list make_list_if make_set make_set_if makelist makeset max min take_any
+    take_anyif tostring
 """)
-_KEEPS_NAMES = words("arg_max arg_min take_any")
+_KEEPS_NAMES = words("any arg_max arg_min make_list make_set take_any")
+_CONDITIONAL = words("avgif maxif minif stdevif sumif varianceif make_list_if make_set_if take_anyif")
 _RESHAPING_PLUGINS = words("bag_unpack diffpatterns_text pivot rolling_percentile")
 # The bag into which find packs the columns that it does not show.
 _PACKED = "pack_"
@@ -80,8 +83,8 @@ class _Flow:
             return self.call(node, use, held)
         if rule.endswith("Operator") and rule != "stringBinaryOperator":
             return self.operator(node, held)
-        if rule.endswith("Declaration") or rule == "tabularParameter":
-            holds = self.each(node.children[1:], _Use.TRANSFORMED, held=False) or rule != "letVariableDeclaration"
+        if rule in _LETS or rule in _OPAQUE_BINDINGS:
+            holds = self.each(node.children[1:], _Use.TRANSFORMED, held=False) or rule in _OPAQUE_BINDINGS
             self.lets[name_of(node)] = holds or self.lets.get(name_of(node), False)
             return False
         return self.expression(node, use, held)
@@ -116,10 +119,8 @@ class _Flow:
                 return self.unnamed_columns("*", use, held)
             case "wildcardedNameReference" | "distinctOperatorStarTarget":
                 return held
-            case "parameterName":
+            case "parameterName" | "parseOperatorNameAndOptionalType":
                 return False
-            case "parenthesizedExpression" if node.children[0].rule not in NAMES or node.start + 1 in self.tabular:
-                inner = use
             case rule if rule in _TESTS:
                 inner = _Use.TESTED
             case rule if rule in _PASSES_ON:
@@ -148,12 +149,15 @@ class _Flow:
     def call(self, node: Node, use: _Use, held: bool) -> bool:
         name, arguments = name_of(node), node.children[1:]
         if name in _KEEPS_NAMES and use is _Use.SHOWN:
-            ranked_by = name != "take_any"
+            ranked_by = name.startswith("arg_")
             self.each(arguments[:ranked_by], _Use.TRANSFORMED, held)
             return self.each(arguments[ranked_by:], use, held)
+        if name in _CONDITIONAL:
+            self.each(arguments[1:], _Use.TESTED, held)
+            arguments = arguments[:1]
         if use is _Use.TESTED or name in _COUNTS:
             use = _Use.TESTED
-        elif use is not _Use.ASSIGNED or name not in _KEEPS_VALUES | {"take_any"}:
+        elif use is not _Use.ASSIGNED or name not in _KEEPS_VALUES:
             use = _Use.TRANSFORMED
         if name == "pack_all":
             return self.unnamed_columns("pack_all()", use, held)

@@ -22,7 +22,6 @@ _ADVICE = {
     "restrictAccessStatement": "Remove it: the scope already limits the tables.",
     "scopedFunctionCallExpression": _ONE_SOURCE,
     "setStatement": "Remove it: the window and the limits are set for you.",
-    "wildcardedNameReference": "Name each table.",
 }
 
 

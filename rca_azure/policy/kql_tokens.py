@@ -19,7 +19,8 @@ _STRING = re.compile(
 _PLAIN_STRING = re.compile(r"""'[^'\\]*'|"[^"\\]*\"""")
 # Our lexer reads datetime( up to the next closing bracket, whatever lies between; Kusto's stops sooner.
 _TYPED_LITERAL = re.compile(r"""\w+\( *+(['"]?)(?:[\w :.,+-]|/(?!/))*+\1 *\)""", re.ASCII)
-_WORD = re.compile(r"\$?[A-Za-z_]\w*", re.ASCII)
+_WORD = re.compile(r"(?:\$|\d+)?[A-Za-z_]\w*", re.ASCII)
+_JOINED_WORDS = re.compile(r"\w\w")
 
 
 def check_tokens(text: str, parsed: Parsed) -> None:
@@ -30,6 +31,9 @@ def check_tokens(text: str, parsed: Parsed) -> None:
                 f"The query holds the character U+{ord(text[gap.end()]):04X} outside a string.",
                 "Use plain spaces and line breaks.",
             )
+        # Our lexer splits mv-applyx in two, and Kusto's does not.
+        if 0 < position == start and _JOINED_WORDS.match(text, start - 1):
+            raise KqlError(f"A space is missing before {text[start:end][:40]!r}.", "Add it.")
         position = end
         if kind == "IDENTIFIER":
             _check_word(text[start:end])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from rca_azure.policy.kql_adapter import prepend
 from rca_azure.policy.kql_guard import Reading
 from rca_azure.policy.literals import identifier, literal
 from rca_azure.times import Window
@@ -13,11 +14,12 @@ def impose_window(reading: Reading, time_columns: Mapping[str, str | None], wind
     start, end = literal(window.start), literal(window.end)
     shadows = [
         f"let {identifier(table)} = {identifier(table)}"
-        f" | where {identifier(column)} >= {start} and {identifier(column)} < {end};\n"
+        f" | where {identifier(column)} >= {start} and {identifier(column)} < {end};"
         for table, column in time_columns.items()
         if column is not None
     ]
-    return "".join(shadows) + _with_clock_pinned(reading, end)
+    query = _with_clock_pinned(reading, end)
+    return prepend("\n".join(shadows), query) if shadows else query
 
 
 def _with_clock_pinned(reading: Reading, now: str) -> str:

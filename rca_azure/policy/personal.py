@@ -18,8 +18,8 @@ KNOWN_PERSONAL = (
     "EmailAddress",
     "ClientIP",
 )
-# A join numbers a repeated column, and a union adds the type to one whose types differ.
-_ADDED_BY_KQL = re.compile(r"(?:_(?:string|long|int|real|guid|dynamic|s|g|d))?\d{0,3}$")
+# An aggregate adds a prefix, a join numbers a repeated column, and a union adds the type to one whose types differ.
+_ADDED_BY_KQL = re.compile(r"^(?:any|set|list)_|(?:_(?:string|long|int|real|guid|dynamic|s|g|d))?\d{0,3}$")
 _PUNCTUATION = re.compile(r"[\W_]+")
 
 

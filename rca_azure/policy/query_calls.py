@@ -12,18 +12,20 @@ Failing 1 to 3 denies the call, as does whatever in 4 and 5 no approval could al
 
 from __future__ import annotations
 
+import re
 from datetime import timedelta
 
 from rca_azure.config import Config
 from rca_azure.errors import InputError, nearest
 from rca_azure.policy.calls import Decision, QueryCall, Scope, SourceScope
-from rca_azure.policy.kql_adapter import parse
 from rca_azure.policy.kql_guard import Reading, read_query
 from rca_azure.policy.kql_personal import check_personal
 from rca_azure.policy.kql_window import impose_window
 from rca_azure.policy.personal import PersonalColumns
 
 _DEFAULT_JOIN = "Note: a join without kind= keeps one left row for each key; write kind=inner to keep them all."
+# In the embedded engine's SQL these name whole rows, which would show every column under a single name.
+_ROW_ALIAS = re.compile(r"(?i)_(?:[a-z]|s\d+|l\d+_.*|one|dt|kql.*)")
 
 
 def decide_query(call: QueryCall, scope: Scope, config: Config) -> Decision:
@@ -34,12 +36,11 @@ def decide_query(call: QueryCall, scope: Scope, config: Config) -> Decision:
     try:
         reading = read_query(call.kql)
         tables = tuple(reading.tables)
-        _check_definitions(reading, source)
+        _check_names(reading, source)
         check_personal(reading, PersonalColumns(source.personal_columns))
         time_columns = {table: _time_column(table, source, config) for table in tables}
         _check_window_cap(call, source, config)
         sent = impose_window(reading, time_columns, call.window)
-        parse(sent)
     except InputError as refusal:
         return Decision("deny", (str(refusal),), tables)
 
@@ -58,13 +59,15 @@ def decide_query(call: QueryCall, scope: Scope, config: Config) -> Decision:
     )
 
 
-def _check_definitions(reading: Reading, source: SourceScope) -> None:
+def _check_names(reading: Reading, source: SourceScope) -> None:
     # The embedded engine ignores case, so there `let t` would hide the table T and its filter.
     spelling = str if source.remote else str.casefold
     taken = {spelling(table) for table in reading.tables} | source.tables.keys()
     for name in sorted(reading.defined):
         if name in taken or spelling(name) in taken:
             raise InputError(f"The query defines {name}, which is also a table's name.", "Give yours another name.")
+    if not source.remote and (alias := next(filter(_ROW_ALIAS.fullmatch, sorted(reading.names)), None)):
+        raise InputError(f"The name {alias} is reserved by the embedded engine.", "Use another.")
 
 
 def _time_column(table: str, source: SourceScope, config: Config) -> str | None:

@@ -1,0 +1,39 @@
+"""Where Microsoft's reference grammar trails Kusto itself on everyday queries, the tokens are mended before parsing."""
+
+from __future__ import annotations
+
+from typing import Any
+
+_HIDDEN = 1
+
+
+def mend_tokens(tokens: list[Any], kinds: Any) -> None:
+    texts = [token.text for token in tokens] + [";"] * 3
+    for place, token in enumerate(tokens):
+        if texts[place] in ("make-series", "distinct"):
+            # The grammar takes the n=sum of n=sum(x) for a parameter. Typed as a keyword, n can only be a column.
+            name = place + 1
+            while (
+                name + 3 < len(tokens) and texts[name].partition(".")[0] in ("kind", "hint") and texts[name + 1] == "="
+            ):
+                name += 3
+            if texts[name + 1] == "=" and tokens[name].type == kinds.IDENTIFIER:
+                tokens[name].type = kinds.ACCESS
+        elif texts[place] == "serialize" and texts[place - 1] == "|" and texts[place + 1] in ("|", ";", ")", "}"):
+            # It lacks a bare serialize, which reads nothing and changes no row.
+            tokens[place - 1].channel = token.channel = _HIDDEN
+        elif _keyword_is_a_name(texts, place):
+            token.type = kinds.IDENTIFIER
+
+
+def _keyword_is_a_name(texts: list[str], place: int) -> bool:
+    before, after = texts[place - 1], texts[place + 1]
+    match texts[place]:
+        case "table":
+            return before != "render"
+        case "kind":
+            return after != "="
+        case "count":
+            opens_a_subquery = before == "(" and (texts[place - 2] == "on" or texts[place - 3] == "by")
+            return after not in ("(", "=") and before != "|" and not opens_a_subquery
+    return False
