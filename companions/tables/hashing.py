@@ -21,6 +21,8 @@ from companions.tables.reader import TableSource, read_arrow
 _FORM = b"companions table 1\n"
 _MISSING = np.iinfo(np.int64).min
 _EXACT = 2**53
+_GOLDEN = 0x9E3779B97F4A7C15
+_CACHED_ROWS = 1 << 15
 _SPELLINGS: dict[str, Callable[[pa.Array], pa.Array]] = {
     r"^-?(0|[1-9]\d{0,14})(\.0|\.\d*[1-9])?$": lambda texts: texts.cast(pa.float64()),
     r"(?i)^(true|false)$": lambda texts: texts.cast(pa.bool_()),
@@ -51,7 +53,7 @@ def table_sha256(table: TableSource) -> str:
     content = read_arrow(table)
     names = sorted(content.column_names)
     columns = [_canonical(content[name]) for name in names]
-    order = _row_order(columns, content.num_rows)
+    order = _row_order([column.words for column in columns], content.num_rows)
     digest = hashlib.sha256(_FORM + struct.pack("<qq", content.num_rows, len(names)))
     for name, column in zip(names, columns, strict=True):
         digest.update(struct.pack("<q", len(name.encode())) + name.encode() + column.kind)
@@ -59,7 +61,8 @@ def table_sha256(table: TableSource) -> str:
             lengths = pc.binary_length(column.texts).to_numpy().astype("<i8")
             digest.update(struct.pack("<q", len(lengths)) + lengths.tobytes())
             digest.update(memoryview(column.texts.buffers()[2] or b"")[: lengths.sum()])
-        digest.update(column.words[order].astype("<i8", copy=False).data)
+        for start in range(0, len(order), _CACHED_ROWS):
+            digest.update(column.words.take(order[start : start + _CACHED_ROWS]).astype("<i8", copy=False).data)
     return digest.hexdigest()
 
 
@@ -128,5 +131,28 @@ def _spelled_out(texts: pa.Array) -> _Column | None:
     return None
 
 
-def _row_order(columns: list[_Column], rows: int) -> NDArray[np.intp]:
-    return np.lexsort([column.words for column in reversed(columns)]) if columns else np.arange(rows)
+def _row_order(columns: list[Words], rows: int) -> NDArray[np.intp]:
+    """By a 32-bit mix of each row's words, then by the words. One sort of integers costs a tenth of a sort by columns."""
+    mixed = np.zeros(rows, np.uint64)
+    for start in range(0, rows, _CACHED_ROWS):
+        part = mixed[start : start + _CACHED_ROWS]
+        for words in columns:
+            part ^= words[start : start + _CACHED_ROWS].view(np.uint64)
+            part ^= part >> 32
+            part *= _GOLDEN
+        part &= 0xFFFFFFFF00000000
+        part |= np.arange(start, start + len(part), dtype=np.uint64)
+    mixed.sort()
+    order, keys = mixed.astype(np.uint32).astype(np.intp), (mixed >> 32).astype(np.uint32)
+
+    # Rows with one mix are nearly always copies, whose order cannot matter.
+    tied = np.flatnonzero(keys[1:] == keys[:-1])
+    above, below, differ = order[tied], order[tied + 1], np.zeros(len(tied), bool)
+    for words in columns:
+        differ |= words[above] != words[below]
+    clashes = np.unique(keys[tied[differ]])
+    runs = zip(keys.searchsorted(clashes), keys.searchsorted(clashes, "right"), strict=True)
+    if len(clashes):
+        places = np.concatenate([np.arange(*run) for run in runs])
+        order[places] = order[places][np.lexsort([*(words[order[places]] for words in columns[::-1]), keys[places]])]
+    return order

@@ -29,9 +29,11 @@ _MOST_BUCKETS = 20_000
 _SAME_OBSERVATION = {"ResultCode": "Success", "PerformanceBucket": "DurationMs"}
 _VALUE_SUMS = (
     "rca_rows = countif(isnotnull(rca_value)), rca_total = sum(rca_weight * rca_value), "
-    "rca_weights = sumif(rca_weight, isnotnull(rca_value)), rca_missing = countif(isnull(rca_value)), "
-    "rca_fractions = countif(isnotnull(rca_value) and rca_value != 0.0 and rca_value != 1.0)"
+    "rca_weights = sumif(rca_weight, isnotnull(rca_value)), rca_missing = countif(isnull(rca_value))"
 )
+_FRACTIONS = "rca_fractions = countif(isnotnull(rca_value) and rca_value != 0.0 and rca_value != 1.0)"
+_CONTROL = 2
+"""A row's side is 1 if it is affected, plus this if it is among controls that were named."""
 
 
 class BlockedError(Exception):
@@ -110,6 +112,8 @@ class Table:
         if design.measure is None:
             return "1.0"
         measured = self.expression(design.measure)
+        if self.columns.get(design.measure) == "real":
+            return measured
         textual_rate = design.rate is not None and self.columns.get(design.rate) == "string"
         return f"todouble(tobool({measured}))" if textual_rate else f"todouble({measured})"
 
@@ -156,16 +160,8 @@ def per_unit_table(design: Design, table: Table, fetch: Fetch) -> pd.DataFrame:
         return _per_bucket(design, table, fetch)
     if table.columns.get(design.unit or "") == "datetime":
         raise BlockedError("Neighbouring times are not independent units. Test a change, with a bucket size.")
-    if design.unit == EACH_ROW or design.unit is None:
-        frame = _fetch_sums(design, table, fetch, "rca_value, rca_weight", design.window)
-        units = frame["rows"] + frame["missing"]
-        per_row = {name: frame[name] / units for name in ("weight", "total")}
-        frame = frame.assign(unit="", units=units, rows=frame["rows"].clip(upper=1), **per_row)
-    else:
-        # A personal column may be grouped under its own name only, so that the redactor still knows it.
-        key = design.unit if design.unit in table.columns else "rca_unit"
-        grouping = f"{identifier(key)} = tostring({table.column(design.unit)})"
-        frame = _fetch_sums(design, table, fetch, grouping, design.window, unit=key).assign(units=1)
+    each_row = design.unit == EACH_ROW or design.unit is None
+    frame = _per_value(design, table, fetch) if each_row else _per_unit(design, design.unit or "", table, fetch)
     return frame[["unit", "affected", "units", "rows", "weight", "total", "missing"]]
 
 
@@ -195,6 +191,30 @@ def _bucket(design: Design) -> timedelta:
     if (baseline.length + window.length) / size > _MOST_BUCKETS:
         raise InputError(f"A bucket of {design.bucket} gives over {_MOST_BUCKETS:,} buckets.", "Use a larger one.")
     return size
+
+
+def _per_value(design: Design, table: Table, fetch: Fetch) -> pd.DataFrame:
+    """Rows that are alike come back as one line with their number."""
+    frame = _fetch(design, table, fetch, "rca_units = count()", "rca_value, rca_weight", design.window)
+    values, units = frame["rca_value"], frame["rca_units"].astype("int64")
+    valued = values.notna()
+    _check_rate(design, bool((valued & values.ne(0) & values.ne(1)).any()))
+    weights = frame["rca_weight"].where(valued, 0.0)
+    totals = (weights * values).where(valued, 0.0)
+    return frame.rename(columns={"rca_side": "affected"}).assign(
+        unit="", units=units, rows=valued.astype("int64"), weight=weights, total=totals, missing=units * ~valued
+    )
+
+
+def _per_unit(design: Design, unit: str, table: Table, fetch: Fetch) -> pd.DataFrame:
+    # A personal column may be grouped under its own name only, so that the redactor still knows it.
+    key = unit if unit in table.columns else "rca_unit"
+    frame = _fetch_sums(design, table, fetch, f"{identifier(key)} = tostring({table.column(unit)})", design.window, key)
+    # Rows that name no unit are not thereby one unit, so they count as missing.
+    nameless = frame["unit"] == ""
+    frame.loc[nameless, "missing"] += frame.loc[nameless, "rows"]
+    frame.loc[nameless, ["rows", "weight", "total"]] = 0
+    return frame.assign(units=1)
 
 
 def _per_bucket(design: Design, table: Table, fetch: Fetch) -> pd.DataFrame:
@@ -227,6 +247,30 @@ def _events_per_bucket(frame: pd.DataFrame, baseline: Window, window: Window, si
 def _fetch_sums(
     design: Design, table: Table, fetch: Fetch, grouping: str, window: Window | None, unit: str = "rca_unit"
 ) -> pd.DataFrame:
+    sums = f"{_VALUE_SUMS}, {_FRACTIONS}" if design.rate else _VALUE_SUMS
+    frame = _fetch(design, table, fetch, sums, grouping, window)
+    _check_rate(design, "rca_fractions" in frame and bool(frame["rca_fractions"].any()))
+    return (
+        frame.filter([unit, "rca_bucket"])
+        .rename(columns={unit: "unit", "rca_bucket": "bucket"})
+        .assign(
+            affected=frame["rca_side"],
+            rows=frame["rca_rows"].astype("int64"),
+            missing=frame["rca_missing"].astype("int64"),
+            weight=frame["rca_weights"].fillna(0).astype("float64"),
+            total=frame["rca_total"].where(frame["rca_rows"] > 0, 0).astype("float64"),
+        )
+    )
+
+
+def _check_rate(design: Design, has_fractions: bool) -> None:
+    if design.rate and has_fractions:
+        raise BlockedError(f"{design.rate} has values other than true and false. Test it as a mean, or compare it.")
+
+
+def _fetch(
+    design: Design, table: Table, fetch: Fetch, aggregates: str, grouping: str, window: Window | None
+) -> pd.DataFrame:
     affected = table.cohort(design.affected)
     control = table.cohort(design.control) if isinstance(design.control, dict) else None
     lines = [identifier(table.name)]
@@ -236,21 +280,13 @@ def _fetch_sums(
         lines.append(f"where {table.expression(design.where)}")
     if design.control != "rest":
         lines.append(f"where ({affected}) or ({control})" if control else f"where {affected}")
+    side = f"iff({affected}, 1, 0) + iff({control}, {_CONTROL}, 0)" if control else f"iff({affected}, 1, 0)"
     lines += [
-        f"extend rca_affected = iff({affected}, 1, 0), rca_control = iff({control or 'false'}, 1, 0), "
-        f"rca_value = {table.value(design)}, rca_weight = {table.weight(design)}",
-        f"summarize {_VALUE_SUMS} by rca_affected, rca_control, {grouping}",
+        f"extend rca_side = {side}, rca_value = {table.value(design)}, rca_weight = {table.weight(design)}",
+        f"summarize {aggregates} by rca_side, {grouping}",
     ]
     frame = fetch("\n| ".join(lines), window)
-    if (frame["rca_affected"] + frame["rca_control"] == 2).any():
+    sides = frame["rca_side"].astype("int64")
+    if (sides > _CONTROL).any():
         raise BlockedError("Some rows are in both cohorts. Define cohorts that exclude each other.")
-    if design.rate and frame["rca_fractions"].any():
-        raise BlockedError(f"{design.rate} has values other than true and false. Test it as a mean, or compare it.")
-    names = {unit: "unit", "rca_bucket": "bucket", "rca_rows": "rows", "rca_missing": "missing"}
-    return frame.rename(columns=names).assign(
-        rows=frame["rca_rows"].astype("int64"),
-        missing=frame["rca_missing"].astype("int64"),
-        affected=frame["rca_affected"].astype("bool"),
-        weight=frame["rca_weights"].fillna(0).astype("float64"),
-        total=frame["rca_total"].where(frame["rca_rows"] > 0, 0).astype("float64"),
-    )
+    return frame.assign(rca_side=sides == 1)

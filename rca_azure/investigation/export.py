@@ -61,8 +61,8 @@ class Export:
         for text in filters:
             self._table.reads(text)  # Each alone must be one expression before they are joined.
         filters = [self._table.expression(text) for text in filters]
-        # A row that names no cohort is not thereby a control, and rows that name no unit are not one unit.
-        filters += [f"isnotempty(tostring({self._table.column(path)}))" for path in self._unlabelled]
+        if self._unlabelled:
+            filters.append(f"isnotempty(tostring({self._table.column(plan.cohort or '')}))")
         fields: dict[str, Any] = {"kind": "comparison", "unit": self._unit}
         if self._unit is None:
             baseline, window = self._before_and_after
@@ -108,16 +108,23 @@ class Export:
         return Window(start=span.start, end=onset), Window(start=onset, end=span.end)
 
     @cached_property
-    def _unlabelled(self) -> dict[str, int]:
-        """The cohort and unit columns that some rows leave empty, each with the number of those rows."""
-        paths = [path for path in (self._plan.cohort, self._unit) if path and path != EACH_ROW]
-        counts = {path: self._count_empty(path) for path in paths}
-        return {path: count for path, count in counts.items() if count}
+    def _unlabelled(self) -> int:
+        """Rows with an empty cohort are no controls, unless the affected are marked and all others left empty."""
+        plan = self._plan
+        if not plan.cohort or plan.control or "" in plan.affected or not self._may_be_empty(plan.cohort):
+            return 0
+        empty = f"isempty(tostring({self._table.column(plan.cohort)}))"
+        affected = self._table.cohort({plan.cohort: [*plan.affected]})
+        counts = f"Empty = countif({empty}), Affected = countif({affected}), Rows = count()"
+        empties, affected_rows, rows = self._fetch(f"{_TABLE} | summarize {counts}").iloc[0]
+        return int(empties) if empties + affected_rows < rows else 0
 
-    def _count_empty(self, path: str) -> int:
-        if self._table.columns.get(path, "string") not in ("string", "dynamic"):
-            return int(self._rows[path].null_count)
-        return int(self._fetch(f"{_TABLE} | where isempty({self._table.column(path)}) | count").to_numpy()[0, 0])
+    def _may_be_empty(self, path: str) -> bool:
+        """Spares most tables a query."""
+        if path not in self._table.columns or self._rows[path].null_count:
+            return True
+        coded = pa.types.is_dictionary(self._rows[path].type)
+        return not coded or any(chunk.dictionary.index("").as_py() >= 0 for chunk in self._rows[path].chunks)
 
     def _check_cohort_values(self, outcome: Outcome) -> None:
         """A value that no row has explains an empty cohort, and among several it would pass unnoticed."""
@@ -183,7 +190,7 @@ class Export:
         )
 
     def _notes(self, design: Design) -> list[str]:
-        notes = [f"Rows left out for having no {path}: {count:,}." for path, count in self._unlabelled.items()]
+        notes = [f"Rows left out for having no {self._plan.cohort}: {self._unlabelled:,}."] if self._unlabelled else []
         if self._in_time_order(design):
             notes.append(f"The units in {design.unit} are times, so serial correlation is allowed for.")
         elif design.kind == "comparison" and self._plan.onset:
