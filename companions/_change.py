@@ -57,11 +57,8 @@ def change_test(*, before: ArrayLike, after: ArrayLike, gap: int = 0, alpha: flo
     if n < _SHORTEST_BASELINE:
         p_value = smallest_p = 1.0
     elif np.ptp(earlier) <= noise:
-        smallest_p = _chance_after_constant(n, k, k)
-        p_value = _chance_after_constant(n, k, max(0, int(np.sign(toward).sum())))
-        if np.count_nonzero(np.diff(shifts, prepend=0)) <= k / 2:
-            # A gauge that steps and stays has moved once, however many buckets repeat the new value.
-            p_value = max(p_value, (k + gap) / (n + k + gap) / (n + 1))
+        smallest_p = _chance_all_after(n, k, k)
+        p_value = _chance_after_constant(n, toward, gap)
         notes.append("The baseline is constant, so the test counts the buckets that left its value, however far.")
     else:
         baseline = Baseline(earlier, k, gap)
@@ -104,7 +101,19 @@ def change_test(*, before: ArrayLike, after: ArrayLike, gap: int = 0, alpha: flo
     )
 
 
-def _chance_after_constant(before: int, after: int, departures: int) -> float:
+def _chance_after_constant(before: int, shifts: Floats, gap: int) -> float:
+    """``shifts`` are from a constant baseline's value, positive in the direction of the change."""
+    after, departed = len(shifts), shifts > 0
+    departures = np.count_nonzero(departed)
+    if departures < after / 3:  # a short burst is one event, however many buckets it touches
+        departures = np.count_nonzero(np.diff(departed, prepend=False) & departed)
+    chance = _chance_all_after(before, after, max(0, int(departures - np.count_nonzero(shifts < 0))))
+    if np.count_nonzero(np.diff(shifts, prepend=0)) <= after / 2:  # a gauge that steps and stays has moved once
+        return max(chance, (after + gap) / (before + after + gap) / (before + 1))
+    return chance
+
+
+def _chance_all_after(before: int, after: int, departures: int) -> float:
     """The chance that all the departures fall after the onset. Runs are common, so they earn at most two records."""
     taken = np.arange(departures)
     return max(float(np.prod((after - taken) / (before + after - taken))), (before + 1.0) ** -2)

@@ -12,7 +12,8 @@ from companions._outcome import Frozen, Interval, MeanMethod, Result, agreeing, 
 from companions._permutation import MOST_DEALS, Pool, smallest_p
 from companions._sample import Sample
 
-_MEASURED_SIZE = 8
+# Distinct ones, since a cohort of mostly zeros says little about the size of the rest.
+_MEASURED_VALUES = 8
 
 
 class Welch(Frozen):
@@ -151,7 +152,7 @@ def _ratio_margin(x: Sample, y: Sample, welch: Welch) -> float:
 def _measured(x: Sample, y: Sample, pool: Pool, alpha: float) -> bool:
     """The benchmark covers values that are roughly symmetric, or not negative with a long upper tail."""
     shaped = abs(pool.skewness) < 1 or (pool.skewness > 0 and min(x.values[0], y.values[0]) >= 0)
-    return shaped and min(x.size, y.size) >= _MEASURED_SIZE and not (x.constant or y.constant) and alpha <= 0.05
+    return shaped and min(len(x.values), len(y.values)) >= _MEASURED_VALUES and alpha <= 0.05
 
 
 def _too_small(affected: int, unaffected: int, alpha: float) -> str:

@@ -12,6 +12,7 @@ from companions._sample import Sample
 MOST_DEALS = 200_000
 _FIRST_DEALS = 2000
 _MOST_AT_ONCE = 32_000
+_CACHED_AT_ONCE = 8000
 # Dealing stops once the smaller tail holds this many (Besag and Clifford 1991), which leaves a relative error of 5%.
 _ENOUGH_IN_TAIL = 400
 _TIE = 1e-11
@@ -57,8 +58,13 @@ class Pool:
         """Whether the t distribution can stand in: the pool's skew and outliers are small for cohorts this large."""
         size = self._hand.size
         lean = abs(self.skewness) / math.sqrt(size)
+        # The p-value's relative error by Edgeworth's first term, down to about 0.0005. Sampling would leave 5% too.
+        t = min(abs(statistic), 3.5)
+        error = lean * (2 * t**2 + 1) * (t + 0.8) / 6
         # Far out in the tail a moderate lean changes the p-value, but not that it is below any threshold in use.
-        return size >= 1000 and self._kurtosis / size <= 0.05 and lean <= (0.1 if abs(statistic) >= 10 else 0.005)
+        return (
+            size >= 1000 and self._kurtosis / size <= 0.05 and lean <= 0.1 and (error <= 0.05 or abs(statistic) >= 10)
+        )
 
     def reference(self, alpha: float) -> Reference:
         observed = self._ranks(self._observed)
@@ -67,7 +73,9 @@ class Pool:
         values, counts = values[order], np.concatenate([self._hand.counts, self._rest.counts])[order]
         enumerated = _labellings(self._hand.size, self._rest.size) <= MOST_DEALS
         if enumerated:
-            ranks = for_edges = self._ranks(every_deal(np.repeat(values, counts), self._hand.size))
+            sums = every_deal(np.repeat(values, counts), self._hand.size)
+            pieces = np.array_split(sums, 1 + sums.shape[1] // _CACHED_AT_ONCE, axis=1)
+            ranks = for_edges = np.concatenate([self._ranks(piece) for piece in pieces])
         else:
             # Rounded, so that neither the order of a sum nor the unit of measure changes the seed.
             rng = np.random.default_rng([self._hand.size, self._rest.size, round(1e4 * math.log1p(self._kurtosis))])

@@ -16,7 +16,7 @@ from companions.errors import CompanionsError
 
 LARGEST_EXACT = 2_000_000
 _LARGEST = 10**12
-# Above this, a search for the detectable effect uses Fisher's bound, which by then is close and far quicker.
+# Above this, a search for the detectable effect uses Fisher's bound, which is a little cautious and far quicker.
 _SEARCHED_EXACTLY = 24
 _SMALL_COHORT = 10
 _SPARSE_CELL = 5
@@ -78,7 +78,7 @@ def rate_test(
             f"With {n1:,} against {n2:,} units, no result could reach {alpha:.3g}. "
             f"Use {needed} units a cohort, or test the change against controls over time."
         )
-    searched = test if min(n1, n2) < _SMALL_COHORT and n1 + n2 <= _SEARCHED_EXACTLY else boschloo_bound
+    searched = test if n1 + n2 <= _SEARCHED_EXACTLY else boschloo_bound
     return RateResult(
         method=method,
         p_value=p_value,

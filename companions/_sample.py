@@ -12,11 +12,10 @@ SPELLED_OUT_UP_TO = 10_000_000
 
 class Sample:
     def __init__(self, values: Floats, counts: Integers) -> None:
-        """``values`` are in ascending order."""
+        """``values`` are distinct and ascending."""
         self.values, self.counts = values, counts
         self.size = int(counts.sum())
-        self.constant = bool(values[0] == values[-1])
-        self.mean = float(values[0] if self.constant else values @ counts / self.size)
+        self.mean = float(values[0] if len(values) == 1 else values @ counts / self.size)
 
     @classmethod
     def of(cls, values: Floats, counts: Integers | None = None) -> Self:

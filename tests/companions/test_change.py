@@ -75,6 +75,11 @@ def test_constant_baseline_counts_the_buckets_that_leave_it():
     assert change_test(before=[100] * 59, after=[20, 30]).p_value == pytest.approx(2 / (61 * 60))
 
 
+def test_one_short_burst_after_a_constant_baseline_is_no_change_but_recurring_ones_are():
+    assert change_test(before=[0] * 90, after=[0] * 24 + [1, 2, 3, 3, 2, 1]).p_value == pytest.approx(30 / 120)
+    assert change_test(before=[0] * 90, after=[0, 0, 0, 0, 1] * 6).p_value < 0.01
+
+
 def test_gauge_that_steps_once_is_weaker_evidence_than_values_that_keep_moving():
     stepped = change_test(before=[5] * 15, after=[6] * 18).p_value
     assert stepped > 0.01 > change_test(before=[5] * 15, after=NOISE[:18]).p_value

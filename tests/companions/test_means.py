@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from companions import CompanionsError, _relabelling, mean_test
+from companions import CompanionsError, _permutation, _relabelling, mean_test
 
 
 def welch(x, y, axis):
@@ -78,8 +78,18 @@ def test_clear_difference_is_resolved_far_below_a_strict_threshold():
 def test_t_distribution_takes_over_only_for_large_cohorts_without_much_skew():
     normal = np.random.default_rng(5).normal(size=(2, 5000))
     assert mean_test(affected=normal[0], unaffected=normal[1]).reference == "t"
-    assert mean_test(affected=np.exp(normal[0]), unaffected=np.exp(normal[1])).reference == "sampled"
+    assert mean_test(affected=1.1 * np.exp(normal[0]), unaffected=np.exp(normal[1])).reference == "sampled"
     assert mean_test(affected=normal[0, :500], unaffected=normal[1]).reference == "sampled"
+
+
+def test_t_distribution_agrees_with_permutations_where_it_takes_over(monkeypatch):
+    x, y = np.random.default_rng(9).lognormal(0, 0.5, (2, 20_000))
+    cohorts = {"affected": x[:5000] - x[:5000].mean() + y.mean() + 0.015, "unaffected": y}
+    by_t = mean_test(**cohorts)
+    monkeypatch.setattr(_permutation.Pool, "t_is_safe", lambda *_: False)
+    sampled = mean_test(**cohorts)
+    assert (by_t.reference, sampled.reference) == ("t", "sampled")
+    assert by_t.p_value == pytest.approx(sampled.p_value, rel=0.15)
 
 
 def test_false_alarms_on_skewed_lopsided_data_stay_near_the_threshold_where_welchs_do_not():
