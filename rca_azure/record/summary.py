@@ -13,6 +13,7 @@ from pydantic_core import to_json
 from rca_azure.errors import AlteredRecordError, InputError, StoreError
 from rca_azure.model import Model
 from rca_azure.record import index, status
+from rca_azure.record.collector import paused_collector
 from rca_azure.record.log import Record
 from rca_azure.record.stores.protocol import Store
 from rca_azure.text import shorten
@@ -122,7 +123,8 @@ def read_summaries(store: Store, mentioning: Iterable[str] | None = None) -> lis
         wanted = re.compile(b"|".join(re.escape(to_json(text).lower()) for text in mentioning) or b"(?!)")
         lines = {name: line for name, line in lines.items() if wanted.search(line.lower())}
     found = (_parsed(line) or _parsed(_rebuild(store, name)) for name, line in sorted(lines.items()))
-    return [summary for summary in found if summary]
+    with paused_collector():
+        return [summary for summary in found if summary]
 
 
 def reconciled_summaries(store: Store) -> tuple[list[Summary], dict[str, str]]:

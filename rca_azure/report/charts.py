@@ -10,6 +10,7 @@ import io
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from rca_azure.record import models as m
@@ -37,31 +38,48 @@ class Chart:
     """Each line's label and colour."""
 
 
+@dataclass(frozen=True)
+class _Plot:
+    measure: str
+    origin: str
+    lines: list[Series]
+    is_share: bool
+    tested: Window | None = None
+
+
 def telemetry(report: Report) -> list[Chart]:
     """What moved for the hypothesis that the report is about: as screened, then as tested."""
-    screening = report.screening
-    onset = screening.onset if screening else report.scope.incident.start if report.scope else None
-    charts: list[Chart] = []
-    for origin, series, tested in _plottable(report):
-        measures = list(dict.fromkeys(line.measure for line in series if line.points))
-        for measure in measures[:1]:
-            lines = [line for line in series if line.measure == measure and line.points][: len(_LINES)]
-            legend = [(line.label, colour) for line, colour in zip(lines, _LINES, strict=False)]
-            charts.append(Chart(measure, origin, _timeline(lines, onset, tested), legend))
-        if len(charts) == _MAX_TELEMETRY:
-            break
-    return charts
+    screening, scope = report.screening, report.scope
+    onset = screening.onset if screening else scope.incident.start if scope and scope.onset_known else None
+    return [
+        Chart(
+            plot.measure,
+            plot.origin,
+            _timeline(plot, onset),
+            [(line.label, colour) for line, colour in zip(plot.lines, _LINES, strict=False)],
+        )
+        for plot in islice(_plots(report), _MAX_TELEMETRY)
+    ]
 
 
-def _plottable(report: Report) -> Iterator[tuple[str, list[Series], Window | None]]:
+def _plots(report: Report) -> Iterator[_Plot]:
     lead, screening = report.lead, report.screening
-    if screening:
-        for suspect in [found for found in screening.suspects if not lead or found.target == lead.target][:1]:
-            yield f"as screened ({screening.evidence})", suspect.series, None
+    suspects = [found for found in screening.suspects if not lead or found.target == lead.target] if screening else []
+    if screening and suspects and (lines := _first_measure(suspects[0].series)):
+        is_share = any(moved.unit == "share" and moved.what == lines[0].measure for moved in suspects[0].moved)
+        yield _Plot(lines[0].measure, f"as screened ({screening.evidence})", lines, is_share)
     for name, result in report.results.items():
-        test = report.tests[name]
-        if not lead or report.hypotheses[test.hypothesis].target == lead.target:
-            yield f"as tested ({name})", result.series, test.design.window
+        test, lines = report.tests[name], _first_measure(result.series)
+        if lines and (not lead or report.hypotheses[test.hypothesis].target == lead.target):
+            lines.sort(key=lambda line: line.label == "controls")
+            yield _Plot(
+                w.measure(test.design), f"as tested ({name})", lines, bool(test.design.rate), test.design.window
+            )
+
+
+def _first_measure(series: list[Series]) -> list[Series]:
+    drawable = [line for line in series if line.points]
+    return [line for line in drawable if line.measure == drawable[0].measure]
 
 
 def effects(report: Report) -> list[Chart]:
@@ -79,12 +97,12 @@ def effects(report: Report) -> list[Chart]:
     ]
 
 
-def _timeline(lines: list[Series], onset: datetime | None, tested: Window | None) -> str:
+def _timeline(plot: _Plot, onset: datetime | None) -> str:
     import numpy as np
     from matplotlib import dates
 
     axes = _axes(height=2.1, margins=(0.11, 0.2, 0.87, 0.7))
-    for order, (line, colour) in enumerate(zip(lines, _LINES, strict=False)):
+    for order, (line, colour) in enumerate(zip(plot.lines, _LINES, strict=False)):
         points = sorted(line.points, key=lambda point: point.at)
         times, values = dates.date2num([point.at for point in points]), np.array([point.value for point in points])
         # A line across a stretch without data would show values that nobody read.
@@ -95,7 +113,7 @@ def _timeline(lines: list[Series], onset: datetime | None, tested: Window | None
     marks = [(onset, "onset ", "right")] if onset else []
     if onset:
         axes.axvline(dates.date2num(onset), color=_INK, linestyle="--", linewidth=1)
-    if tested:
+    if tested := plot.tested:
         axes.axvspan(*dates.date2num([tested.start, tested.end]), color=_INK, alpha=0.13, linewidth=0)
         marks.append((tested.start, " tested", "left"))
     for at, word, side in marks:
@@ -108,7 +126,7 @@ def _timeline(lines: list[Series], onset: datetime | None, tested: Window | None
         )
     )
     axes.xaxis.get_offset_text().set(size=8)
-    axes.yaxis.set_major_formatter(lambda value, _: f"{value:,.0f}" if 1e3 <= abs(value) < 1e6 else f"{value:.4g}")
+    axes.yaxis.set_major_formatter(lambda value, _: f"{value * 100:.4g}%" if plot.is_share else _tick(value))
     axes.locator_params(axis="y", nbins=4)
     axes.grid(axis="y", color=_INK, alpha=0.2, linewidth=0.6)
     return _image(axes)
@@ -128,9 +146,14 @@ def _interval(statistic: m.Statistic, scale: float, colour: str) -> str:
         )
     axes.plot([effect], [0], "o", color=colour, markersize=7)
     axes.set(xlim=(-reach, reach), yticks=[])
-    axes.xaxis.set_major_formatter(lambda value, _: f"{value:.4g}")
+    axes.xaxis.set_major_formatter(lambda value, _: _tick(value))
     axes.locator_params(axis="x", nbins=5)
     return _image(axes)
+
+
+def _tick(value: float) -> str:
+    size, prefix = next((step for step in ((1e9, "G"), (1e6, "M"), (1e3, "k")) if abs(value) >= step[0]), (1, ""))
+    return f"{value / size:.5g}{prefix}"
 
 
 def _axes(height: float, margins: tuple[float, float, float, float]) -> Axes:

@@ -91,7 +91,7 @@ def _verification(report: Report) -> list[str]:
     if not report.lead:
         return []
     steps = []
-    for pair in report.supporting(report.lead.id)[:1]:
-        where = f"the query of {pair.test}" if pair.test else report.evidence[pair.evidence].locator
-        steps.append(f"See {where}: {w.plainly(report, pair)}")
+    for evidence in (report.evidence[name] for name in report.grounds(report.lead.id)[:2]):
+        where = f"Query {evidence.test}" if evidence.test else evidence.locator
+        steps.append(f"{where}: {w.observed(evidence, plainly=True)}")
     return [*steps, f"Recompute the numbers with rca-azure verify {report.id}"]

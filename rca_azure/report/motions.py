@@ -68,7 +68,7 @@ def _finding(record: Record, motion: Motion) -> _Rows:
         hypothesis = report.hypotheses[finding.hypothesis]
         yield "Finding", f"{finding.role}: {w.claim(hypothesis)} ({hypothesis.id})"
         yield "  mechanism", hypothesis.mechanism
-        yield from (("  shown by", w.support(report, pair)) for pair in report.supporting(hypothesis.id))
+        yield from (("  shown by", w.support(report, name)) for name in report.grounds(hypothesis.id))
     if not report.established:
         yield "Finding", w.headline(report)
     if motion.kind in ("sign-off", "domain-review"):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import chain
 from typing import Literal
 
 from pydantic import Field
@@ -109,15 +110,8 @@ class Report(Model):
         named = findings[0] if findings else self.candidate
         return self.hypotheses[named.hypothesis] if named else None
 
-    def supporting(self, hypothesis: str) -> list[Pair]:
-        """Confirmatory support, including what the hypothesis carries over from its earlier versions."""
+    def grounds(self, hypothesis: str) -> list[str]:
+        """The evidence that counts for a hypothesis: its confirmatory tests, then what shows its mechanism."""
         standing = self.standings.get(hypothesis)
-        carried = standing.evidence_for if standing else []
-        own_first = sorted(self.pairs, key=lambda pair: pair.hypothesis == hypothesis)
-        found = {
-            pair.evidence: pair
-            for pair in own_first
-            if (pair.hypothesis == hypothesis or pair.evidence in carried)
-            and (pair.evidence_class, pair.bearing) == ("Confirmatory", "supports")
-        }
-        return list(found.values())
+        cited = (found.mechanism_evidence for found in self.established if found.hypothesis == hypothesis)
+        return list(dict.fromkeys(chain(standing.evidence_for if standing else [], *cited)))

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from datetime import datetime
 
 from rca_azure.record import models as m
 from rca_azure.record.design import Cohort, Design
-from rca_azure.report.view import Pair, Report
+from rca_azure.report.view import Report
 from rca_azure.text import shorten
 from rca_azure.times import Window
 
@@ -78,25 +79,28 @@ def outcome(test: m.PlannedTest, result: m.TestResult) -> str:
     return f"{effect(found, test.design)}, adjusted p = {found.adjusted_p_value:.2g}{significance}"
 
 
-def plainly(report: Report, pair: Pair) -> str:
-    """What was observed, without statistics."""
-    evidence = report.evidence[pair.evidence]
-    return sentence(evidence.plain or evidence.observation)
+def observed(evidence: m.Evidence, *, plainly: bool = False) -> str:
+    """``plainly`` leaves out the statistics. The code quotes expressions for a model's sake, which a reader can spare."""
+    text = (plainly and evidence.plain) or evidence.observation
+    return text.replace("`", "") if evidence.origin == "test" else text
 
 
-def support(report: Report, pair: Pair) -> str:
-    observed = sentence(report.evidence[pair.evidence].observation)
-    if not pair.test:
-        return f"{observed} ({pair.evidence}, {pair.class_reason})"
-    result = report.results[pair.test]
-    estimate = f" Effect {outcome(report.tests[pair.test], result)}." if result.statistic else ""
-    return f"{observed}{estimate} ({pair.evidence}, {pair.test})"
+def support(report: Report, name: str) -> str:
+    """A piece of evidence with its result, and what makes it count."""
+    evidence = report.evidence[name]
+    if not evidence.test:
+        standing = "attested" if name in report.attestations else evidence.origin
+        return f"{sentence(evidence.observation)} ({name}, {standing})"
+    test, result = report.tests[evidence.test], report.results[evidence.test]
+    text = sentence(observed(evidence, plainly=bool(result.statistic)))
+    return f"{text}{f' Effect {outcome(test, result)}.' if result.statistic else ''} ({name}, {test.id})"
 
 
 def claim(hypothesis: m.Hypothesis) -> str:
-    """The condition, led by the target unless it names it."""
-    named = hypothesis.target in hypothesis.condition
-    return hypothesis.condition if named else f"{hypothesis.target} - {hypothesis.condition}"
+    """The condition, led by the target unless it names it, or each of a cohort's values."""
+    values = (part.rpartition("=")[2] for part in hypothesis.target.split(", "))
+    named = all(re.search(rf"(?<![\w.]){re.escape(value)}(?!\.?\w)", hypothesis.condition) for value in values)
+    return hypothesis.condition if named and hypothesis.mechanism else f"{hypothesis.target} - {hypothesis.condition}"
 
 
 def standing(report: Report, hypothesis: str) -> str:

@@ -1,7 +1,6 @@
 """Azurite on the loopback address, over TLS and with its token checks on, so that the SDK works as it does in Azure."""
 
 import base64
-import ipaddress
 import json
 import os
 import re
@@ -10,15 +9,12 @@ import shutil
 import subprocess
 import time
 from contextlib import contextmanager
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from unittest import mock
 
+import trustme
 from azure.core.credentials import AccessToken
 from azure.storage.blob import BlobServiceClient
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
 from rca_azure.config import BlobStoreConfig
 from rca_azure.record.stores.blob import BlobStore
@@ -46,27 +42,16 @@ class FakeCredential:
         return AccessToken(".".join(base64.urlsafe_b64encode(part).decode().rstrip("=") for part in parts), at + 3600)
 
 
-def _certify(folder):
-    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=azurite")
-    day, at = timedelta(days=1), datetime.now(UTC)
-    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, at - day, at + day).add_extension(
-        x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]), critical=False
-    )
-    pem = serialization.Encoding.PEM
-    (folder / "cert.pem").write_bytes(builder.sign(key, hashes.SHA256()).public_bytes(pem))
-    (folder / "key.pem").write_bytes(
-        key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    )
-
-
 @contextmanager
 def running(folder):
     """Yields the account's address."""
-    _certify(folder)
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(folder / "ca.pem")
+    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(folder / "server.pem")
     command = [PROGRAM, "--blobHost", "127.0.0.1", "--blobPort", "0", "--silent", "--disableTelemetry"]
     command += ["--inMemoryPersistence", "--skipApiVersionCheck"]
-    command += ["--oauth", "basic", "--cert", "cert.pem", "--key", "key.pem"]
-    environment = {"REQUESTS_CA_BUNDLE": str(folder / "cert.pem"), "NO_PROXY": "127.0.0.1"}
+    command += ["--oauth", "basic", "--cert", "server.pem", "--key", "server.pem"]
+    environment = {"REQUESTS_CA_BUNDLE": str(folder / "ca.pem"), "NO_PROXY": "127.0.0.1"}
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as server:
         try:
             addresses = (re.search(r"listens on (https://127\.0\.0\.1:\d+)", line) for line in server.stdout)

@@ -87,7 +87,7 @@ class BlobStore:
 
     def investigations(self) -> list[str]:
         with self._faults():
-            return only_ids({name.partition("/")[0] for name in self._records.list_blob_names()})
+            return only_ids(folder.name.removesuffix("/") for folder in self._records.walk_blobs())
 
     def read_index(self, names: Sequence[str]) -> list[bytes]:
         return self._read_all(self._records, [f"index/{name}" for name in names])

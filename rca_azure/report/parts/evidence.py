@@ -95,7 +95,7 @@ def _statistic(test: m.PlannedTest, found: m.Statistic | None) -> list[tuple[str
 
 
 def _evidence(report: Report, evidence: m.Evidence, sent: str | None) -> Card:
-    title, attestation = shorten(evidence.observation, _MAX_TITLE), report.attestations.get(evidence.id)
+    title, attestation = shorten(w.observed(evidence), _MAX_TITLE), report.attestations.get(evidence.id)
     when = w.moment(evidence.event_time) if evidence.event_time else evidence.window and w.span(evidence.window)
     details = fields(
         *([] if len(evidence.observation) <= _MAX_TITLE else [("Observation", evidence.observation)]),

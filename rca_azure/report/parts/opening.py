@@ -28,7 +28,7 @@ def _finding(report: Report, finding: m.Finding) -> list[Block]:
         Paragraph(_cited(report, hypothesis.id), f"{finding.role} (Set A)", "good"),
         fields(
             ("Mechanism", hypothesis.mechanism),
-            *(("Shown by", w.support(report, pair)) for pair in report.supporting(hypothesis.id)),
+            *(("Shown by", w.support(report, name)) for name in report.grounds(hypothesis.id)),
             ("Removing it", finding.removal_achieves),
         ),
     ]
@@ -43,8 +43,8 @@ def _candidate(report: Report, candidate: Candidate) -> list[Block]:
         # Set B carries no probability, so its statistics wait for part 3.
         fields(
             *(
-                ("Supported by", f"{w.plainly(report, pair)} ({pair.evidence})")
-                for pair in report.supporting(candidate.hypothesis)
+                ("Supported by", f"{w.observed(report.evidence[name], plainly=True)} ({name})")
+                for name in report.grounds(candidate.hypothesis)
             ),
             ("Strongest alternative", alternative or Unavailable("no rival stands in the record")),
             ("Missing", candidate.missing),
