@@ -16,6 +16,7 @@ from companions import analyse, change_test, mean_test, rate_test
 
 ALPHA = 0.05
 SIZES = [(8, 200), (20, 500), (10, 10), (30, 30)]
+SIZE_NAMES = [f"{m} v {n}" for m, n in SIZES]
 SHAPES = {
     "normal": lambda rng, n: rng.normal(10, 1, n),
     "log-normal 1": lambda rng, n: rng.lognormal(0, 1, n),
@@ -60,39 +61,42 @@ def coverage(results, truth):
     return shares((intervals[..., 0] <= truth) & (truth <= intervals[..., 1]))
 
 
-def means(runs):
-    sizes = [f"{m} v {n}" for m, n in SIZES]
+def alarms(runs):
     nulls = {shape: (shape, lambda x: x) for shape in SHAPES}
     nulls["normal, affected spread x 3"] = ("normal", lambda x: 3 * x - 20)
     nulls["normal, affected spread / 3"] = ("normal", lambda x: (x + 20) / 3)
     table(
         f"False alarms at {ALPHA}, ours / Welch, {runs:,} runs a cell",
-        ["Data", *sizes],
+        ["Data", *SIZE_NAMES],
         (
             [name, *(rejections(mean_results(runs, shape, size, fault)) for size in SIZES)]
             for name, (shape, fault) in nulls.items()
         ),
     )
 
+
+def power(runs):
     def cell(size, shape, fault, truth):
-        results = mean_results(runs // 10, shape, size, fault)
+        results = mean_results(runs, shape, size, fault)
         return f"{rejections(results)}; {coverage(results, truth)}"
 
     table(
-        f"Power, then coverage of the 95% interval, each ours / Welch, {runs // 10:,} runs a cell",
-        ["Effect", *sizes],
+        f"Power, then coverage of the 95% interval, each ours / Welch, {runs:,} runs a cell",
+        ["Effect", *SIZE_NAMES],
         ([name, *(cell(size, *effect) for size in SIZES)] for name, effect in EFFECTS.items()),
     )
 
-    def large(shape, size):
-        results = mean_results(runs // 5, shape, size)
+
+def large(runs):
+    def row(shape, size):
+        results = mean_results(runs, shape, size)
         by_t = shares([[result.reference == "t"] for result in results])
         return [shape, "{:,} v {:,}".format(*size), by_t, *(rejections(results, alpha) for alpha in (ALPHA, 0.01))]
 
     table(
-        f"False alarms with large cohorts (strata, or the t distribution), ours / Welch, {runs // 5:,} runs a row",
+        f"False alarms with large cohorts (strata, or the t distribution), ours / Welch, {runs:,} runs a row",
         ["Data", "Sizes", "Handed to t", "At 0.05", "At 0.01"],
-        (large(shape, size) for shape in list(SHAPES)[:3] for size in [(150, 3000), (2000, 10_000)]),
+        (row(shape, size) for shape in list(SHAPES)[:3] for size in [(150, 3000), (2000, 10_000)]),
     )
 
 
@@ -224,10 +228,12 @@ def main():
     parser.add_argument("--data", type=Path, help="the folder that holds incidents/")
     parser.add_argument("--runs", type=int, default=10_000, help="for each cell of the first table; others get fewer")
     parser.add_argument("--quick", dest="runs", action="store_const", const=100, help="100 runs")
-    parser.add_argument("--only", choices=["means", "units", "rates", "changes"])
+    parser.add_argument("--only", choices=["alarms", "power", "large", "units", "rates", "changes"])
     options = parser.parse_args()
     parts = {
-        "means": lambda: means(options.runs),
+        "alarms": lambda: alarms(options.runs),
+        "power": lambda: power(options.runs // 10),
+        "large": lambda: large(options.runs // 5),
         "units": lambda: units(options.runs // 5),
         "rates": lambda: rates(options.runs // 5),
         "changes": lambda: changes(options.runs // 5, options.data),

@@ -96,10 +96,7 @@ def analyse_change(table: DataFrame, *, alpha: float = 0.05) -> Outcome:
     cohorts = levels.to_numpy(float).T
     series = _difference(*cohorts) if controlled else cohorts[0]
     times = levels.index.get_level_values("bucket").to_numpy("datetime64[us]").astype(float)
-    # A baseline taken after the fix is the same test with time reversed.
-    step = -1 if times[late][0] < times[~late][0] else 1
-    gap = _gap(step * times[~late][::step], step * times[late][::step])
-    result = change_test(before=series[~late][::step], after=series[late][::step], gap=gap, alpha=alpha)
+    result = change_test(before=series[~late], after=series[late], gap=_gap(times[~late], times[late]), alpha=alpha)
 
     before, after = cohorts[:, ~late].mean(axis=1).tolist(), cohorts[:, late].mean(axis=1).tolist()
     if not controlled:

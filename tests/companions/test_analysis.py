@@ -125,10 +125,9 @@ def test_only_buckets_with_both_cohorts_count():
     assert analyse_change(buckets(NOISE[0], [None] * 5 + list(NOISE[1, 5:]), onset=30)).control_units == 25
 
 
-@pytest.mark.parametrize("forwards", [1, -1])
-def test_gap_and_order_come_from_the_times_even_with_the_baseline_last(forwards):
+def test_gap_and_order_come_from_the_times():
     walk = NOISE[0].cumsum() + 5 * (np.arange(40) >= 38)
-    table = buckets(walk, onset=38, minutes=[forwards * 5 * step for step in [*range(38), 100, 101]])
+    table = buckets(walk, onset=38, minutes=[5 * step for step in [*range(38), 100, 101]])
     outcome = analyse_change(table.sample(frac=1, random_state=1))
     assert outcome.p_value == pytest.approx(change_test(before=walk[:38], after=walk[38:], gap=62).p_value)
     assert outcome.p_value != pytest.approx(change_test(before=walk[:38], after=walk[38:]).p_value)

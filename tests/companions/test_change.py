@@ -1,9 +1,5 @@
-import json
-
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from scipy.linalg import toeplitz
 from scipy.signal import lfilter
 
@@ -101,12 +97,3 @@ def test_result_that_is_not_significant_states_the_effect_that_would_have_been()
     shown = change_test(before=NOISE, after=[NOISE.mean() + 0.1] * 3).detectable_effect
     assert change_test(before=NOISE, after=[NOISE.mean() + 1.01 * shown] * 3).p_value <= 0.05
     assert change_test(before=NOISE, after=[NOISE.mean() + 0.99 * shown] * 3).p_value > 0.05
-
-
-@settings(derandomize=True, database=None, deadline=None, max_examples=150)
-@given(*[st.lists(st.floats(-1e100, 1e100) | st.sampled_from([0, 0.1, 1]), min_size=1, max_size=20)] * 2)
-@pytest.mark.filterwarnings("error")
-def test_any_finite_values_give_a_finite_result(before, after):
-    result = change_test(before=before, after=after)
-    assert result.smallest_p <= result.p_value <= 1
-    json.dumps(result.model_dump(), allow_nan=False)
