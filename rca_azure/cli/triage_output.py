@@ -35,7 +35,7 @@ def triage_json(record: Record) -> dict[str, Any]:
             outcome = test.model_dump(include={"id", "hypothesis", "evidence_class", "threshold", "family_size"})
             outcome |= result.model_dump(include={"status", "reason", "bearing", "table_sha256", "limits"})
             outcome |= result.statistic.model_dump() if result.statistic else {}
-        suspects.append(lead.model_dump(exclude={"confirm", "series"}) | {"test": outcome})
+        suspects.append(lead.model_dump(exclude={"confirm", "series", "min_effect"}) | {"test": outcome})
     return {
         "investigation": record.id,
         "state": state_of(record),
@@ -82,5 +82,7 @@ def _outcome(state: State, lead: Lead) -> str:
     if test.evidence_class == "Exploratory":
         return f"Exploratory ({numbers}). {test.class_reason}"
     if result.bearing == "says nothing":
-        return " ".join([f"Not confirmed on held-out data ({numbers}).", *result.limits[:1]])
-    return f"{'Confirmed' if result.bearing == 'supports' else 'Contradicted'} on held-out data ({numbers})"
+        return " ".join([f"The change is not confirmed on held-out data ({numbers}).", *result.limits[:1]])
+    return (
+        f"The change is {'confirmed' if result.bearing == 'supports' else 'contradicted'} on held-out data ({numbers})"
+    )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from rca_azure.investigation.access import case_lineages, source_in_scope
@@ -12,19 +13,20 @@ from rca_azure.investigation.case import Case
 from rca_azure.investigation.collection import Collector
 from rca_azure.investigation.exposure import expose
 from rca_azure.investigation.requests import Screen
-from rca_azure.investigation.screening.onset import find_onset
+from rca_azure.investigation.screening.onset import find_onset, within_data
 from rca_azure.investigation.screening.screen import screen
 from rca_azure.investigation.screening.suspects import Overrides
 from rca_azure.record.hashing import digest
 from rca_azure.record.models import Evidence, Lead, Screened, TimelineEntry
 from rca_azure.record.state import next_id
-from rca_azure.sources.protocol import ColumnType
+from rca_azure.sources.protocol import AbsentTableError, ColumnType
 from rca_azure.times import Window, iso, now
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _MOST_RECORDED, _MOST_SHOWN = 10, 5
+_INGESTION_DELAY = timedelta(minutes=5)
 
 
 @dataclass
@@ -38,7 +40,11 @@ class _GuardedTelemetry:
 
     def columns(self, table: str) -> Mapping[str, ColumnType]:
         personal = self.collector.source.scope.personal_columns
-        return {name: kind for name, kind in self.collector.table(table).columns.items() if name not in personal}
+        try:
+            columns = self.collector.table(table).columns
+        except AbsentTableError:
+            return {}  # The default tables include some that a workspace may lack; the record lists them as gaps.
+        return {name: kind for name, kind in columns.items() if name not in personal}
 
     def fetch(self, kql: str, window: Window) -> pd.DataFrame:
         frame, decision = self.collector.fetch(kql, window)
@@ -65,9 +71,12 @@ def screened(case: Case, request: Screen) -> Screened:
     overrides = Overrides(table=request.table, dimensions=tuple(request.dimensions), **request.columns)
     notes = [] if state.scope.onset_known else [_place_onset(case, telemetry, overrides)]
     scope = state.scope
-    found = screen(
-        telemetry, scope.baseline, scope.incident, overrides, hold_out=request.hold_out, progress=case.caller.progress
-    )
+    baseline, incident = scope.baseline, scope.incident
+    if collector.source.scope.remote:
+        baseline, incident = within_data(telemetry, baseline, incident, overrides)
+        if scope.incident.end - incident.end > _INGESTION_DELAY:
+            notes.append(f"No rows follow {iso(incident.end)}. If some should, that gap needs explaining too.")
+    found = screen(telemetry, baseline, incident, overrides, hold_out=request.hold_out, progress=case.caller.progress)
     screening = case.redacted(
         Screened(
             fingerprint="",

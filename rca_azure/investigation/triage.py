@@ -13,6 +13,7 @@ from rca_azure.investigation.running import transact
 from rca_azure.investigation.suspecting import screened
 from rca_azure.record.log import Record
 from rca_azure.record.models import Lead, Screened
+from rca_azure.record.state import State
 
 if TYPE_CHECKING:
     from rca_azure.investigation.alerts import Alert
@@ -33,11 +34,32 @@ def triage(caller: Caller, opening: Open, layout: dict[str, Any], alert: Alert |
         if len(record.hashes) == 1:  # Nothing was shown to anybody, so there is nothing to keep.
             caller.store.delete(name)
         raise
-    leads = screening.suspects[:_MOST_TESTED]
-    if leads:
-        _confirm(caller, name, screening, leads)
+    leads = _contenders(screening)
+    _propose(caller, name, leads)
+    _confirm(caller, name, screening, leads)
+    if screening.holdout and not _is_settled(Record.load(caller.store, name).state):
+        # The tests have run, so the hold-out may now help to order the leads. It can confirm no new one.
+        caller.progress("Ordering the leads on all the data")
+        _propose(caller, name, _screen(caller, request.model_copy(update={"hold_out": False})).suspects[:1])
     call(caller, "conclude", {"investigation": name})
     return Record.load(caller.store, name)
+
+
+def _contenders(screening: Screened) -> list[Lead]:
+    """The leader and its near rivals. Each further one raises the bar for all, and is a rival to exclude later."""
+    leads = screening.suspects[:_MOST_TESTED]
+    return [lead for lead in leads if _rivals(lead, leads[0])]
+
+
+def _rivals(lead: Lead, leader: Lead) -> bool:
+    if lead.kind == leader.kind:
+        return lead.score >= leader.score / 2
+    # Scores of cohorts and services do not compare. A cohort that explains the change explains its service's too.
+    return (leader.share or 0) < 0.5 if leader.kind == "cohort" else (lead.share or 0) >= 0.5
+
+
+def _is_settled(state: State) -> bool:
+    return any(standing.disposition == "Supported" for standing in state.standings.values())
 
 
 def _screen(caller: Caller, request: Screen) -> Screened:
@@ -55,9 +77,18 @@ def _proposal(lead: Lead) -> Proposal:
     )
 
 
+def _hypotheses(caller: Caller, name: str) -> dict[str, str]:
+    return {one.target: one.id for one in Record.load(caller.store, name).state.hypotheses.values()}
+
+
+def _propose(caller: Caller, name: str, leads: list[Lead]) -> None:
+    proposed = _hypotheses(caller, name)
+    if proposals := [_proposal(lead) for lead in leads if lead.target not in proposed]:
+        call(caller, "propose", {"investigation": name, "hypotheses": proposals})
+
+
 def _confirm(caller: Caller, name: str, screening: Screened, leads: list[Lead]) -> None:
-    call(caller, "propose", {"investigation": name, "hypotheses": [_proposal(lead) for lead in leads]})
-    hypotheses = {one.target: one.id for one in Record.load(caller.store, name).state.hypotheses.values()}
+    hypotheses = _hypotheses(caller, name)
     tests = [
         {
             "source": screening.source,
@@ -66,7 +97,8 @@ def _confirm(caller: Caller, name: str, screening: Screened, leads: list[Lead]) 
             "hypothesis": hypotheses[lead.target],
             "prediction": f"It is {lead.direction} in the hold-out too",
             "direction": lead.direction,
-            "min_effect": 0,
+            # An incident that is over by the hold-out must not count against the leader.
+            "min_effect": 0 if lead is leads[0] else lead.min_effect,
         }
         for lead in leads
         if lead.confirm and screening.holdout

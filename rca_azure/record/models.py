@@ -243,6 +243,9 @@ class Statistic(Model):
     control_units: int
     """For a change, these count the buckets after and before the onset."""
     detectable_effect: float | None
+    affected_levels: tuple[float, float] | None = None
+    control_levels: tuple[float, float] | None = None
+    """For a change: each cohort's own level, before and after."""
 
 
 class TestResult(Model):
@@ -339,6 +342,7 @@ class Lead(Model):
     twins: list[str] = []
     notes: list[str] = []
     series: list[Series] = []
+    min_effect: float = 0.0
 
 
 class Screened(Model):

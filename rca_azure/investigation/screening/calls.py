@@ -92,7 +92,7 @@ def read_spans(telemetry: Telemetry, table: SpanTable, baseline: Window, explore
     typical = np.expm1(cells["rca_log"])
     series: list[tuple[Signal, Floats]] = []
     for (owner, peer), values in zip(labels, typical, strict=True):
-        design = {"affected": {table.service: owner}, "mean": f"log(1 + {duration})"}
+        design = {"affected": {table.service: owner}, "mean": duration}
         if peer:
             series.append((Signal(peer, "time waited for it", "own time", design, owner, "ms"), values))
         else:
@@ -135,7 +135,7 @@ def read_requests(
         volume = Signal(service, "requests a minute", "traffic", select | {"volume": True}, caller)
         series.append((volume, events / grid.fill() * 60 / grid.step.total_seconds()))
         if table.duration:
-            design = select | {"mean": f"log(1 + {identifier(table.duration)})"}
+            design = select | {"mean": identifier(table.duration)}
             signal = Signal(service, "mean duration", "latency", design, caller, "ms")
             series.append((signal, ratio(cells["rca_time"][row], events)))
         if failing := _failure_measure(table):

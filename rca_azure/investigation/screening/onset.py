@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import numpy as np
 
+from rca_azure.errors import InputError
 from rca_azure.investigation.screening.calls import SpanTable, request_totals
 from rca_azure.investigation.screening.layout import RequestTable
 from rca_azure.investigation.screening.metrics import MetricTable, as_rate, fetch_readings
@@ -38,6 +39,28 @@ def find_onset(telemetry: Telemetry, window: Window, overrides: Overrides) -> da
                     changes.append((clarity / (3 if role in _LESS_TELLING else 1), grid.start_of(bucket)))
     clarity, onset = max(changes, default=(0.0, None))
     return onset if clarity > 0 else None
+
+
+def within_data(
+    telemetry: Telemetry, baseline: Window, incident: Window, overrides: Overrides
+) -> tuple[Window, Window]:
+    """The two windows without their empty outer ends, so that the hold-out holds rows. Reads times alone."""
+    times = {layout.name: identifier(layout.time) for layout in recognise(telemetry, overrides)}
+    ends = ", ".join(
+        f"({identifier(table)} | summarize rca_first = min({time}), rca_last = max({time}))"
+        for table, time in times.items()
+    )
+    rows = telemetry.fetch(f"union {ends}", baseline.hull(incident)).dropna()
+    if rows.empty:
+        raise InputError(f"{', '.join(times)}: no rows from {baseline.hull(incident)}.", "Check the onset's date.")
+    first = rows["rca_first"].min().floor("s").to_pydatetime()
+    last = rows["rca_last"].max().floor("s").to_pydatetime() + timedelta(seconds=1)
+    # Where the rows stop at the onset, their absence is the incident.
+    stopped = last - incident.start < incident.length / 20
+    return (
+        Window(start=first, end=baseline.end) if baseline.start < first < baseline.end else baseline,
+        incident if stopped else Window(start=incident.start, end=min(last, incident.end)),
+    )
 
 
 def _overall(telemetry: Telemetry, layout: Layout, grid: Grid) -> Iterator[tuple[Role, Floats]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 
 import numpy as np
 
@@ -44,6 +45,10 @@ class Evidence:
     def signal(self) -> Signal:
         return self.panel.signals[self.row]
 
+    @property
+    def began(self) -> datetime:
+        return self.panel.grid.start_of(self.start)
+
 
 @dataclass(frozen=True)
 class Ranked:
@@ -51,6 +56,8 @@ class Ranked:
     score: float
     evidence: tuple[Evidence, ...]
     """The strongest series of each role, the weightiest first."""
+    began: datetime
+    """When the first of its series that clearly moved did so."""
     explained_by: str | None
     """The callee that accounts for most of its latency or errors."""
 
@@ -68,7 +75,7 @@ def rank_services(observations: Observations, most: int) -> list[Ranked]:
         explained += symptoms
         inherited = field.greatest(field.callees, symptoms)
         # Only a callee that moved too explains anything, so what it inherits is added to evidence of its own.
-        parts[role] = (parts[role] + inherited / 2) * (1 - field.greatest(field.callers, shares))
+        parts[role] = (parts[role] + inherited) * (1 - field.greatest(field.callers, shares))
     parts["outbound"] = field.pointed_at(parts["outbound"])
     parts["own time"] = field.own_time()
     weighted = {role: WEIGHTS[role] * part for role, part in parts.items()}
@@ -82,7 +89,7 @@ def rank_services(observations: Observations, most: int) -> list[Ranked]:
             field.services[field.callees[passed_on.argmax()]] if passed_on.max(initial=0) > scores[service] else None
         )
         found = tuple(filter(None, evidence)) or (field.most_changed(service),)
-        return Ranked(field.services[service], float(scores[service]), found, callee)
+        return Ranked(field.services[service], float(scores[service]), found, field.began(service, found[0]), callee)
 
     # Where nothing passed its baseline, the largest relative change is still the best lead.
     order = np.lexsort((-field.greatest(field.owner, field.change), -scores))
@@ -158,7 +165,7 @@ class _Field:
         return pointed
 
     def own_time(self) -> Floats:
-        """Waiting counts against the callee, unless the caller waits longer for most things: then it is the slow one."""
+        """Waiting counts against the callee, or against the caller when that waits longer for most things."""
         rows = np.flatnonzero((self._roles == "own time") & ~np.isnan(self._after - self._before))
         witnesses, strength = self._witness[rows], self._strength[rows]
         common = np.zeros(len(self.services))
@@ -174,12 +181,15 @@ class _Field:
         strength = self._strength * (about & (self._roles == role))
         return self._evidence(int(strength.argmax())) if strength.max() > 0 else None
 
+    def began(self, service: int, main: Evidence) -> datetime:
+        rows = np.flatnonzero((self.owner == service) & (self._strength > main.strength / 2))
+        return min([main.began, *(self._evidence(int(row)).began for row in rows)])
+
     def most_changed(self, service: int) -> Evidence:
         return self._evidence(int(np.where(self.owner == service, self.change, -1).argmax()))
 
     def _evidence(self, row: int) -> Evidence:
-        numbers = (float(array[row]) for array in (self._strength, self._before, self._after))
-        strength, before, after = numbers
+        strength, before, after = (float(array[row]) for array in (self._strength, self._before, self._after))
         return Evidence(*self._places[row], strength, before, after, int(self._start[row]))
 
     def _mean(self, services: Whole, values: Floats) -> Floats:
@@ -187,13 +197,13 @@ class _Field:
         return np.bincount(services, values, count) / np.bincount(services, minlength=count).clip(1)
 
     def _volume(self) -> Floats:
-        """Rates and latencies of a service with a hundredth of the usual traffic are ten times as erratic."""
+        """Rates and latencies of a service with a hundredth of a busy one's traffic are ten times as erratic."""
         traffic = self._roles == "traffic"
         level = np.nan_to_num(np.fmax(self._before, self._after))
         relative = np.zeros(len(level))
         for kind in np.unique(self._kinds[traffic & (level > 0)]):
             rows = (self._kinds == kind) & (level > 0)
-            relative[rows] = level[rows] / np.median(level[rows])
+            relative[rows] = level[rows] / np.quantile(level[rows], 0.75)
         busiest = self.greatest(self.owner, relative)
         known = np.isin(np.arange(len(self.services)), self.owner[traffic])
         return np.where(known, np.sqrt(busiest.clip(1e-3, 1)), 1.0)

@@ -75,7 +75,8 @@ def _in_order(
         return [*found, *(each for each in listed if each.target not in taken)], cohorts.leads_clearly(found)
     # A finer cohort that explains much of the change is a live rival, unless it is only where the symptoms show.
     rivals = [cohort for cohort in finer if (cohort.share or 0) >= 0.5 and not _is_a_place(cohort, tables)]
-    return [*listed[:1], *finer, *listed[1:]], services.leads_clearly(ranked) and not rivals
+    agreed = bool(found and moved) and whole.get(moved[0].service) is found[0] and cohorts.leads_clearly(found)
+    return [*listed[:1], *finer, *listed[1:]], agreed or (services.leads_clearly(ranked) and not rivals)
 
 
 def _service_leads(leader: Ranked, cohort: Suspect, tables: Sequence[RequestTable], called: set[str]) -> bool:
@@ -88,7 +89,7 @@ def _service_leads(leader: Ranked, cohort: Suspect, tables: Sequence[RequestTabl
         # A change in traffic accounts for the rates of requests, and not for what other tables show.
         return all(leader.evidence[0].panel.table != table.name for table in tables)
     is_symptom = leader.service in called and leader.service not in cohort.target and _is_a_place(cohort, tables)
-    return is_symptom or (cohort.share or 0) < 0.5 and not cohorts.leads_clearly([cohort])
+    return is_symptom or ((cohort.share or 0) < 0.5 and not cohorts.leads_clearly([cohort]))
 
 
 def _is_a_place(cohort: Suspect, tables: Sequence[RequestTable]) -> bool:
@@ -106,12 +107,17 @@ def _with_controls(service: Suspect, cohort: Suspect | None) -> Suspect:
     """The cohort search has the better test of a whole service, with the other services as controls."""
     if cohort is None:
         return service
-    notes = (*service.notes, *cohort.notes)
-    return replace(service, confirm=cohort.confirm, direction=cohort.direction, share=cohort.share, notes=notes)
+    return replace(
+        service,
+        confirm=cohort.confirm,
+        direction=cohort.direction,
+        min_effect=cohort.min_effect,
+        share=cohort.share,
+        twins=cohort.twins,
+        notes=service.notes or cohort.notes,
+    )
 
 
 def _corrected_onset(leader: Ranked, baseline: Window, stated: datetime) -> datetime | None:
-    main = leader.evidence[0]
-    start = services.began(main)
-    differs = abs(start - stated) > main.panel.grid.step
-    return start if leader.score >= services.MATERIAL and differs and start > baseline.start else None
+    differs = abs(leader.began - stated) > 2 * leader.evidence[0].panel.grid.step
+    return leader.began if leader.score >= services.MATERIAL and differs and leader.began > baseline.start else None

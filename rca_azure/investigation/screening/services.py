@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from datetime import datetime
 
 import numpy as np
 
@@ -15,14 +14,15 @@ from rca_azure.times import format_duration
 
 MATERIAL = 1.5
 """The score of a level about four and a half times as far from usual as the baseline's spikes."""
-LEAD = 1.5
-"""How many times the runner-up's score a clear leader has."""
+_CLEAR_SCORE = 2.5
+_CLEAR_LEAD = 1.0
+"""Scores are logarithms, so this is a change 2.7 times the runner-up's."""
 
 _NEXT_TESTS: Mapping[Role, str] = {
-    "errors": "Read the first errors of {} at the onset, and check for a deployment or a change of settings just before.",
+    "errors": "Read the first errors of {} at the onset, and look for a deployment or a new setting just before.",
     "latency": "Open slow traces of {} to see whether the time is its own, a callee's or the network's.",
-    "own time": "Compare the spans of {} with its callers' spans for the same calls: a gap points at the network or a queue.",
-    "outbound": "Time a call to and from {} directly: its neighbours wait longer, which points at the network between them.",
+    "own time": "Compare spans of {} with its callers' spans of the same calls: a gap points at network or queue.",
+    "outbound": "Time a direct call to {}: it may be slow to reach, or slow to reach others, without working harder.",
     "cpu": "See which process or code path of {} took the CPU, and whether it is being throttled.",
     "memory": "Check {} for a restart, a leak or a changed memory limit.",
     "silence": "Check whether {} is running, or only its telemetry has stopped.",
@@ -32,11 +32,7 @@ _NEXT_TESTS: Mapping[Role, str] = {
 
 
 def leads_clearly(ranked: Sequence[Ranked]) -> bool:
-    return bool(ranked) and ranked[0].score >= max([MATERIAL, *(LEAD * rival.score for rival in ranked[1:])])
-
-
-def began(evidence: Evidence) -> datetime:
-    return evidence.panel.grid.start_of(evidence.start)
+    return bool(ranked) and ranked[0].score >= max([_CLEAR_SCORE, *(rival.score + _CLEAR_LEAD for rival in ranked[1:])])
 
 
 def service_suspect(ranked: Ranked) -> Suspect:
@@ -53,12 +49,13 @@ def service_suspect(ranked: Ranked) -> Suspect:
         kind="service",
         score=ranked.score,
         moved=tuple(
-            Movement(_label(each, ranked.service), each.before, each.after, began(each), each.signal.unit)
+            Movement(_label(each, ranked.service), each.before, each.after, each.began, each.signal.unit)
             for each in shown
         ),
-        confirm=_design(tested) if tested else None,
+        confirm=_design(tested, ranked) if tested else None,
         direction="lower" if tested and _falls(tested) else "higher",
         next_test=_NEXT_TESTS.get(main.signal.role, _NEXT_TESTS["errors"]).format(ranked.service),
+        min_effect=_needed_effect(tested) if tested else 0.0,
         notes=tuple(notes),
         series=tuple(_series(each, ranked.service) for each in shown[:1]),
     )
@@ -76,12 +73,18 @@ def _falls(evidence: Evidence) -> bool:
     return evidence.after < evidence.before or evidence.signal.role == "silence"
 
 
-def _design(evidence: Evidence) -> Design:
+def _needed_effect(evidence: Evidence) -> float:
+    """A quarter of what was screened, where the test measures the same thing in the same unit."""
+    is_derived = evidence.signal.role in ("own time", "silence") or "volume" in (evidence.signal.design or {})
+    return 0.0 if is_derived else abs(evidence.after - evidence.before) / 4
+
+
+def _design(evidence: Evidence, ranked: Ranked) -> Design:
     """A series against its own past: services differ too much in kind and scale to be each other's controls."""
     grid = evidence.panel.grid
     healthy = grid.baseline
-    if healthy.start < began(evidence) < healthy.end:
-        healthy = healthy.model_copy(update={"end": began(evidence)})
+    if ranked.score >= MATERIAL and healthy.start < ranked.began < healthy.end:
+        healthy = healthy.model_copy(update={"end": ranked.began})
     fields = {"kind": "change", "table": evidence.panel.table, "control": "none", "baseline": healthy}
     return Design.model_validate({**fields, "bucket": format_duration(grid.step), **(evidence.signal.design or {})})
 

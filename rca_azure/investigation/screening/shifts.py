@@ -26,7 +26,7 @@ SPIKE = 0.98
 _SHARE_FLOOR = 0.003
 _SILENCE_FLOOR = 0.1
 _OWN_TIME_FLOOR_MS = 3.0
-_LONGEST_RUN = 8
+_LONGEST_RUN = 9
 _FEWEST_PEERS = 5
 
 
@@ -95,25 +95,32 @@ def _rise(values: Floats, floor: Floats, split: int) -> tuple[Floats, Whole]:
     before, after = values[:, :split], values[:, split:]
     usual = quantile(before, 0.5)
     level = (_sustained(after) - usual).clip(0)
-    raised = values > (usual + 0.1 * level)[:, None]
+    allowance = ALLOWANCE * np.abs(usual) + floor
+    raised = values > (usual + np.minimum(level / 10, 5 * allowance))[:, None]
 
     # An alert comes late. The stretch at the end of the baseline that is mostly raised already belongs to the incident.
     votes = np.where(np.isnan(before), 0.0, raised[:, :split] - 0.7)[:, ::-1].cumsum(axis=1)
     early = np.where(votes.max(axis=1) > 0, votes.argmax(axis=1) + 1, 0)
     healthy = np.where(np.arange(split) < (split - early)[:, None], before, np.nan)
 
-    allowance = ALLOWANCE * np.abs(usual) + floor
     spike = (quantile(healthy, SPIKE) - usual).clip(0)
     strength = np.nan_to_num(np.log((level + allowance) / (spike + allowance))).clip(0)
     # One bucket after, or one or two before, is weak ground.
     support = (_count(after) / 2).clip(max=1) * (_count(healthy) / 3).clip(max=1)
-    return strength * support, np.where(early > 0, split - early, split + raised[:, split:].argmax(axis=1))
+    # A gap in the readings does not show that the move came late: only a calm reading does.
+    calm = ~np.logical_or.accumulate(raised[:, split:], axis=1) & ~np.isnan(after)
+    late = (calm * np.arange(1, after.shape[1] + 1)).max(axis=1).clip(max=after.shape[1] - 1)
+    return strength * support, np.where(early > 0, split - early, split + late)
 
 
 def _sustained(after: Floats) -> Floats:
     """The level that a third of the buckets reach: one spike does not count, and a recovery does not dilute it."""
-    count = _count(after)
-    return _nth(after, count - np.clip(count // 3, 2, _LONGEST_RUN))
+    levels = []
+    # An export may run on for hours after a short incident, so its first buckets are also judged by themselves.
+    for part in (after, after[:, :_LONGEST_RUN]):
+        count = _count(part)
+        levels.append(_nth(part, count - np.clip(count // 3, 2, _LONGEST_RUN)))
+    return np.fmax(*levels)
 
 
 def _count(values: Floats) -> Whole:

@@ -69,6 +69,8 @@ class Suspect:
     """Targets that the data cannot tell apart from this one."""
     notes: tuple[str, ...] = ()
     series: tuple[Series, ...] = ()
+    min_effect: float = 0.0
+    """In the unit of the test's measure: a change known to be smaller than this clears the suspect."""
 
 
 @dataclass(frozen=True)
