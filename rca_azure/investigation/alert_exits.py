@@ -12,8 +12,8 @@ _RECOVERY_HEADING = re.compile(
 )
 _RECOVERY_FIELD = re.compile(rf"(?im)^\W{{0,4}}(?:status|state|monitor ?condition)\W{{1,5}}(?:{_OVER})\W*$")
 _RECOVERY_SENTENCE = re.compile(
-    rf"(?i)(?:[^.,;\n]{{0,200}}\b(?:is|are|was|has|have)(?: been| now| fully){{0,2}} |\W*)"
-    rf"(?:{_OVER})(?: now| at| as of)?\W*"
+    rf"(?i)(?:(?:[\w/-]+ ){{1,5}}(?:is|are|was|has|have)(?: been| now| fully){{0,2}} |\W*)"
+    rf"(?:{_OVER})(?: now| at)?\W*"
 )
 _A_TEST = re.compile(
     r"(?i)(?:^\W*(?:test\W+)?test (?:alert|notification|message|page)"
@@ -21,6 +21,7 @@ _A_TEST = re.compile(
     r"(?: from [\w ]{1,40}| of the [\w ]{1,40})?[^\w\n]{0,4}(?:$|\n|(?:please )?(?:ignore|disregard)|no action)"
     r"|^\W*test(?:ing)?[\W\d]*$"
 )
+_ONLY_IN_PART = re.compile(r"(?i)\b(?:only|some|half|most|no|none|nothing|neither|(?:al)?though|while|after|when|of)\b")
 _GOES_ON = re.compile(
     r"(?i)\?|\b(?:still|again|but|however|yet|partial(?:ly)?|why|root cause|rca|post-?mortem|investigate|explain"
     rf"|firing|reopened|ongoing|unresolved|find out|not (?:\w+ )?(?:{_OVER}|a test|a drill))\b"
@@ -38,7 +39,8 @@ def reports_no_incident(text: str) -> str | None:
     words = TIME.sub("", URL.sub("", text)).strip()
     if _GOES_ON.search(words):
         return None
-    if _RECOVERY_HEADING.match(words) or _RECOVERY_FIELD.search(words) or _RECOVERY_SENTENCE.fullmatch(words):
+    sentence = _RECOVERY_SENTENCE.fullmatch(words) and not _ONLY_IN_PART.search(words)
+    if _RECOVERY_HEADING.match(words) or _RECOVERY_FIELD.search(words) or sentence:
         return "It reports a recovery."
     return "It says that it is a test." if _A_TEST.search(words) else None
 

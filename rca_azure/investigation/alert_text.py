@@ -88,7 +88,9 @@ def _time(match: re.Match[str]) -> AlertTime | None:
     hour = int(match["hour"])
     if match["half"]:
         hour = hour % 12 + 12 * (match["half"].lower() == "pm")
-    if match["sign"]:
+    span = re.search(r" (\d\d?):\d\d-(\d\d?):\d\d$", match[0])
+    # 14:05-15:30 is a span of time, and 14:05-05:00 a time with its offset.
+    if match["sign"] and not (span and int(span[2]) >= int(span[1])):
         offset = int(f"{match['sign']}1") * timedelta(hours=int(match["hours"]), minutes=int(match["minutes"] or 0))
     elif (zone := (match["zone"] or "UTC").upper()) in _ZONES:
         offset = timedelta(hours=_ZONES[zone])

@@ -46,7 +46,7 @@ def _assigned(name: str, bare: str) -> re.Pattern[str]:
     """``name=value``, ``name: value`` or ``<name>value<``, quoted or not; ``bare`` matches an unquoted value."""
     return re.compile(
         rf"""(?i)(?:{name})(?:\\*+["']\]?)?(?:[ \t]{{0,3}}(?:[=!]=|=~|=>|[=:]|%3d)[ \t]{{0,3}}|>(?=[^<>\n]{{1,200}}</))"""
-        rf"""(?P<quote>{_QUOTED})?+(?P<value>(?(quote)(?:{_UNTIL_ITS_QUOTE})|(?!null\b|true\b|false\b|\w{{1,40}}\(){bare}))"""
+        rf"""(?P<quote>{_QUOTED})?+(?P<value>(?(quote)(?:{_UNTIL_ITS_QUOTE})|(?!null\b|true\b|false\b|[\w.]{{1,60}}[(\[]){bare}))"""
     )
 
 
