@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import TypeAlias
 
 import numpy as np
@@ -39,7 +39,9 @@ class Totals:
 
     @classmethod
     def of(cls, reply: pd.DataFrame, groups: Codes, size: int) -> Totals:
-        columns = reply.reindex(columns=list(cls.__annotations__)).astype(float).fillna(0.0)
+        """``reply`` spells ``log_time`` as ``LogTime``, and lacks what the table cannot measure."""
+        names = [name.title().replace("_", "") for name in cls.__annotations__]
+        columns = reply.reindex(columns=names).astype(float).fillna(0.0)
         return cls(*(sums(groups, column.to_numpy(), size) for _, column in columns.items()))
 
 
@@ -49,6 +51,8 @@ class Dimension:
     values: tuple[str, ...]
     codes: Codes
     """For each cell, its position in ``values``."""
+    bands_duration: bool
+    """Its values cut the range of durations into bands that meet and do not overlap."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,8 @@ class Cube:
     dimensions: Mapping[str, Dimension]
     before: Totals
     after: Totals
+    step: timedelta = timedelta(0)
+    """The usual time between one timestamp and the next, which is long in a table of totals."""
 
     @property
     def size(self) -> int:

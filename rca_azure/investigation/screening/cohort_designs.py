@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
-from rca_azure.investigation.screening.cohort_cube import UNNAMED, Cube, Mask, Terms, ratio, sums
+import numpy as np
+
+from rca_azure.investigation.screening.cohort_cube import UNNAMED, Cube, Mask, Terms, ratio, spell, sums
 from rca_azure.investigation.screening.cohort_measures import Failures
 from rca_azure.investigation.screening.cohort_queries import log_duration
 from rca_azure.investigation.screening.cohort_search import Finding
 from rca_azure.policy.literals import identifier
-from rca_azure.record.design import EACH_ROW, Design
+from rca_azure.record.design import Design
+from rca_azure.text import shorten
 
 _MOST_CARRIERS = 200
 
@@ -23,29 +26,24 @@ def confirming_design(finding: Finding) -> tuple[Design | None, str]:
         return _design(finding, "change", terms), ""
     lasting = {name: values for name, values in terms.items() if name not in new}
     arrived = cube.cells({name: terms[name] for name in new})
-    events = cube.after.events
-    if events[arrived].sum() > 0.95 * events.sum():
-        note = "It took over all traffic, so it can only be compared with the time before it."
-        return _design(finding, "change", lasting, control="rest" if lasting else "none"), note
-    if carriers := _carriers(cube, arrived, lasting):
-        ((name, values),) = carriers.items()
-        note = f"It has no past of its own, so the test follows the {len(values)} {name} value(s) that now carry it."
-        return _design(finding, "change", lasting | carriers), note
-    # Requests are the units only where the same hosts serve both sides; otherwise a host's own level would confirm.
-    hosts = _finest_instance(cube)
-    unit = hosts if hosts and not _shares_hosts(cube, hosts, arrived) else EACH_ROW
-    if unit == EACH_ROW and cube.table.weight and not cube.table.sampled:
-        return _design(finding, "change", lasting, control="rest" if lasting else "none"), ""
-    affected = {name: terms[name] for name in new}
-    others = {name: _values_in(cube, name, ~arrived) for name in new[:1]}
-    design = _design(finding, "comparison", lasting | affected, unit=unit, control=_cohort({**lasting, **others}))
-    return design, "It has no past of its own, so it is compared with the other traffic of the same time."
+    events, hosts = cube.after.events, _finest_instance(cube)
+    if events[arrived].sum() < 0.95 * events.sum():
+        if hosts and np.average(cube.is_new(hosts)[cube.dimensions[hosts].codes], weights=events * arrived) > 0.5:
+            # New hosts have levels of their own, which only a comparison of hosts allows for.
+            control = _cohort({**lasting, new[0]: _values_in(cube, new[0], ~arrived)})
+            design = _design(finding, "comparison", terms, unit=hosts, control=control)
+            return design, "Its hosts have no past, so the test compares them with the other hosts."
+        if carriers := _carriers(cube, arrived, lasting):
+            note = f"It has no past of its own, so the test follows {shorten(spell(carriers), 80)}, where it now runs."
+            return _design(finding, "change", lasting | carriers), note
+    note = "It has no past and no hosts of its own, so the test is of all the traffic that it is part of."
+    return _design(finding, "change", lasting, control="rest" if lasting else "none"), note
 
 
 def _design(finding: Finding, kind: str, affected: Terms, **choices: Any) -> Design:
     table = finding.measure.cube.table
     if not isinstance(finding.measure, Failures):
-        measure = {"mean": log_duration(str(table.duration))}
+        measure = {"mean": log_duration(table)}
     elif table.failure_count:
         measure = {"mean": f"todouble({identifier(table.failure_count)}) / {identifier(str(table.weight))}"}
     else:
@@ -77,12 +75,6 @@ def _carriers(cube: Cube, arrived: Mask, lasting: Terms) -> dict[str, tuple[str,
 def _finest_instance(cube: Cube) -> str | None:
     hosts = [name for name in cube.dimensions if cube.table.facet(name) == "instance"]
     return max(hosts, key=lambda name: len(cube.dimensions[name].values), default=None)
-
-
-def _shares_hosts(cube: Cube, hosts: str, arrived: Mask) -> bool:
-    codes, events = cube.dimensions[hosts].codes, cube.after.events
-    others_there = sums(codes, events * ~arrived) > 0
-    return bool(events[arrived & others_there[codes]].sum() > 0.5 * events[arrived].sum())
 
 
 def _values_in(cube: Cube, name: str, cells: Mask) -> tuple[str, ...]:

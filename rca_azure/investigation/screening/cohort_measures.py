@@ -14,6 +14,7 @@ from itertools import combinations
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
 from rca_azure.investigation.screening.cohort_cube import Codes, Cube, Floats, Mask, Totals, ratio, sums
 
@@ -29,7 +30,7 @@ class Measure(ABC):
     name: str
     unit: Literal["", "ms", "share"]
     least_lift: float
-    """A smaller rise is not worth a person's attention, however certain it is."""
+    """Healthy hosts wander by this much, so a smaller rise means nothing however many requests show it."""
     evidence_before: Floats
     evidence_after: Floats
     """How many independent observations each cell is worth."""
@@ -55,6 +56,9 @@ class Measure(ABC):
     def lift(self, cells: Mask) -> float:
         """What was seen over what was expected."""
 
+    def has_risen(self, cells: Mask) -> bool:
+        return bool(cells.any()) and self.lift(cells) >= self.least_lift
+
     def level(self, totals: Totals, where: Mask | slice = slice(None)) -> float:
         amount, requests = (part[where].sum() for part in self.parts(totals))
         return float(amount / requests) if requests else 0.0
@@ -72,7 +76,7 @@ class Measure(ABC):
 
 
 class Failures(Measure):
-    name, unit, least_lift = "failure rate", "share", 1.25
+    name, unit, least_lift = "failure rate", "share", 1.5
 
     def __init__(self, cube: Cube) -> None:
         super().__init__(cube)
@@ -106,14 +110,18 @@ class Failures(Measure):
         return gain * self.evidence_after[cells, None]
 
     def lift(self, cells: Mask) -> float:
-        return 1 + self.excess(cells) / self.expected_amount(cells)
+        """In odds, so that a rate which was already high can still rise a lot."""
+        events, expected = float(self.cube.after.events[cells].sum()), self.expected_amount(cells)
+        failures = expected + self.excess(cells)
+        return failures / max(events - failures, 0.5) / (expected / (events - expected))
 
 
 class Latency(Measure):
-    name, unit, least_lift = "mean duration", "ms", 1.15
+    name, least_lift = "mean duration", 1.15
 
     def __init__(self, cube: Cube) -> None:
         super().__init__(cube)
+        self.unit = "ms" if cube.table.in_milliseconds else ""
         # A row holds one duration, whether it is a sample or a mean.
         self.evidence_before, self.evidence_after = (
             side.timed / _requests_per_observation(cube, side) for side in (cube.before, cube.after)
@@ -132,9 +140,7 @@ class Latency(Measure):
         return _fit(self.cube, overall, lambda usual: (precision * (seen - usual), precision))
 
     def _variance(self, usual: Floats) -> float:
-        before = self.cube.before
-        squares = before.squared_log_time - 2 * usual * before.log_time + usual**2 * before.timed
-        return max(float(squares.sum() / before.timed.sum()), 1e-3)
+        return max(float(_squares(self.cube.before, usual).sum() / self.cube.before.timed.sum()), 1e-3)
 
     @cached_property
     def expected(self) -> Floats:
@@ -153,6 +159,14 @@ class Latency(Measure):
     def lift(self, cells: Mask) -> float:
         return float(np.exp(np.average((self._seen - self._usual)[cells], weights=self.cube.after.timed[cells])))
 
+    def has_risen(self, cells: Mask) -> bool:
+        """Also judged by the cohort's own scatter, because one timeout gains as much as a hundred slow requests."""
+        if not super().has_risen(cells):
+            return False
+        rise, observations = np.log(self.lift(cells)), self.evidence_after[cells].sum()
+        scatter = _squares(self.cube.after, self._usual + rise)[cells].sum() / self.cube.after.timed[cells].sum()
+        return bool(rise**2 * (observations - 3) > 6 * max(scatter, self._variance(self._usual)))
+
     def excess(self, cells: Mask) -> float:
         # One very slow request in the baseline must not cancel a rise that the typical request shows.
         return max(super().excess(cells), float(self.cube.after.time[cells].sum()) * (1 - 1 / self.lift(cells)))
@@ -165,7 +179,12 @@ def measures(cube: Cube) -> list[Measure]:
 
 
 def pair_codes(first: Codes, second: Codes) -> Codes:
-    return np.unique(first * (second.max() + 1) + second, return_inverse=True)[1]
+    return pd.factorize(first * (second.max() + 1) + second)[0]
+
+
+def _squares(totals: Totals, centre: Floats) -> Floats:
+    """The sum of squared distances of each cell's log durations from its centre."""
+    return totals.squared_log_time - 2 * centre * totals.log_time + centre**2 * totals.timed
 
 
 def _requests_per_observation(cube: Cube, totals: Totals) -> Floats:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from rca_azure.investigation.screening.cohort_cube import UNNAMED, Course, Cube, Dimension, Slots, Terms, Totals
+from rca_azure.investigation.screening.cohort_cube import UNNAMED, Codes, Course, Cube, Dimension, Slots, Terms, Totals
 from rca_azure.investigation.screening.layout import RequestTable, may_define_cohort
 from rca_azure.investigation.screening.suspects import Telemetry
 from rca_azure.policy.literals import identifier, literal
@@ -17,7 +17,10 @@ from rca_azure.policy.literals import identifier, literal
 MAX_DIMENSIONS = 24
 MAX_VALUES = 5_000
 """A column with more values than this names events or people, not cohorts."""
-MAX_CELLS = 100_000
+MAX_FIELDS = 1_500_000
+"""Rows times columns in the largest reply."""
+_TOTALS = 11
+_MAX_KEPT = 200
 _MAX_KEYS = 40
 
 
@@ -29,20 +32,24 @@ class Reader:
 
     def cube(self, named: Sequence[str]) -> Cube | None:
         """Over the dimensions that the user named, or else over those found. None when the baseline is empty."""
-        rows, counts = self._count_values([*self.table.dimensions, *([] if named else self._bag_keys())])
+        candidates = [*self.table.dimensions, *([] if named else self._bag_keys())]
+        rows, seconds, counts = self._count_values(candidates)
+        if not rows:
+            return None
         limit = MAX_VALUES if named else min(MAX_VALUES, max(30, rows / 10))
         varied = [name for name, count in counts.items() if 1 < count <= limit]
         names = sorted(varied, key=lambda name: (self.table.facet(name) == "other", counts[name]))[:MAX_DIMENSIONS]
-        keys = {name: self._text(name) for name in names}
-        if min(rows, 2 * math.prod(counts[name] for name in names)) > MAX_CELLS and self._cells(keys) > MAX_CELLS:
-            keys = {name: self._pooled(name, values) for name, values in self._telling_values(names).items()}
-        reply = self._fetch(f"summarize {self._totals()} by {self._grouping(keys)}")
-        return _assemble(self.table, reply, list(keys)) if (~reply["IsAfter"].astype(bool)).any() else None
+        keys, most = {name: self._text(name) for name in names}, MAX_FIELDS // (len(names) + _TOTALS)
+        if min(rows, 2 * math.prod(counts[name] for name in names)) > most and self._cells(keys) > most:
+            keys = {name: self._pooled(name, values) for name, values in self._telling_values(names, most).items()}
+        cube = _assemble(self.table, self._fetch(self._totals_by(self._grouping(keys))), list(keys))
+        step = (self.slots.baseline.length + self.slots.explored.length) / seconds
+        return replace(cube, step=step) if cube.before.events.sum() > 0 else None
 
     def courses(self, cohorts: Sequence[Terms]) -> list[Course]:
         flags = {f"In{index}": self.condition(terms) for index, terms in enumerate(cohorts) if terms}
-        by = [f"Slot = {self._slot()}", *(f"{flag} = ({condition})" for flag, condition in flags.items())]
-        reply = self._fetch(f"summarize {self._totals()} by {', '.join(by)}")
+        by = [f"Slot = {self._slot()}", *(f"{flag} = {condition}" for flag, condition in flags.items())]
+        reply = self._fetch(self._totals_by(", ".join(by)))
         size = Slots.BEFORE + Slots.AFTER
 
         def totals(rows: pd.DataFrame) -> Totals:
@@ -66,23 +73,24 @@ class Reader:
             names += [f"{bag}.{key}" for key in reply["BagKey"] if may_define_cohort(key)]
         return names
 
-    def _count_values(self, names: Sequence[str]) -> tuple[int, dict[str, int]]:
+    def _count_values(self, names: Sequence[str]) -> tuple[int, int, dict[str, int]]:
+        """The rows, the different seconds that they fall in, and the different values of each name."""
+        overall = f"Rows = count(), Seconds = dcount(bin({identifier(self.table.time)}, 1s))"
         counts = [f"Values{index} = dcount({self._text(name)})" for index, name in enumerate(names)]
-        rows, *values = self._fetch(f"summarize {', '.join(['Rows = count()', *counts])}").iloc[0]
-        return int(rows), dict(zip(names, map(int, values), strict=True))
+        rows, seconds, *values = self._fetch(f"summarize {', '.join([overall, *counts])}").iloc[0]
+        return int(rows), int(seconds), dict(zip(names, map(int, values), strict=True))
 
     def _cells(self, keys: Mapping[str, str]) -> int:
         return int(self._fetch(f"summarize by {self._grouping(keys)} | summarize Cells = count()")["Cells"].iloc[0])
 
-    def _telling_values(self, names: Sequence[str]) -> dict[str, list[str]]:
+    def _telling_values(self, names: Sequence[str], most_cells: int) -> dict[str, list[str]]:
         """The values to keep apart when there are too many combinations of them all.
 
         A pair that explains a change leaves all of its excess in each of its two values, so ranking values alone
         loses no such pair.
         """
         parts = [
-            f"({self._rows()} | summarize {self._totals()} by {self._grouping({name: self._text(name)})}"
-            f" | extend Dimension = {index})"
+            f"({self._rows()} | {self._totals_by(self._grouping({name: self._text(name)}))} | extend Dimension = {index})"
             for index, name in enumerate(names)
         ]
         reply = self.telemetry.fetch(f"union {', '.join(parts)}", self.slots.baseline.hull(self.slots.explored))
@@ -93,7 +101,7 @@ class Reader:
         kept: dict[str, list[str]] = {}
         for _, name, value in sorted(ranked, reverse=True):
             sizes = {other: len(values) + 1 for other, values in kept.items()} | {name: len(kept.get(name, ())) + 2}
-            if value != UNNAMED and 2 * math.prod(sizes.values()) <= MAX_CELLS:
+            if value != UNNAMED and sizes[name] <= _MAX_KEPT and 2 * math.prod(sizes.values()) <= most_cells:
                 kept.setdefault(name, []).append(value)
         return kept
 
@@ -101,6 +109,8 @@ class Reader:
         return self.telemetry.fetch(f"{self._rows()} | {operators}", self.slots.baseline.hull(self.slots.explored))
 
     def _rows(self) -> str:
+        if self.slots.baseline.end == self.slots.explored.start:
+            return identifier(self.table.name)
         before = f"{identifier(self.table.time)} < {literal(self.slots.baseline.end)}"
         return f"{identifier(self.table.name)} | where {before} or {self._is_after()}"
 
@@ -116,7 +126,7 @@ class Reader:
 
     def _grouping(self, keys: Mapping[str, str]) -> str:
         named = (f"{_alias(self.table, index, name)} = {key}" for index, (name, key) in enumerate(keys.items()))
-        return ", ".join([f"IsAfter = ({self._is_after()})", *named])
+        return ", ".join([f"IsAfter = {self._is_after()}", *named])
 
     def _text(self, name: str) -> str:
         columns = self.telemetry.columns(self.table.name)
@@ -132,29 +142,29 @@ class Reader:
     def _pooled(self, name: str, values: Sequence[str]) -> str:
         return f"iff({self.condition({name: tuple(values)})}, {self._text(name)}, {literal(UNNAMED)})"
 
-    def _totals(self) -> str:
+    def _totals_by(self, grouping: str) -> str:
         table = self.table
         weight = f"coalesce(todouble({identifier(table.weight)}), 1.0)" if table.weight else "1.0"
-        totals = {"rows": "count()", "events": f"sum({weight})", "squared_weights": f"sum({weight} * {weight})"}
+        named = [f"RcaW = {weight}"]
+        totals = ["Rows = count(), Events = sum(RcaW), SquaredWeights = sum(RcaW * RcaW)"]
         if table.failure_count:
-            totals["failures"] = f"sum(todouble({identifier(table.failure_count)}))"
+            totals.append(f"Failures = sum({identifier(table.failure_count)})")
         elif table.failure:
-            totals["failures"] = f"sumif({weight}, {table.failure})"
+            totals.append(f"Failures = sumif(RcaW, {table.failure})")
         if table.duration:
-            duration = f"todouble({identifier(table.duration)})"
-            timed, log = f"{duration} >= 0 and isfinite({duration})", log_duration(table.duration)
-            totals |= {
-                "timed": f"sumif({weight}, {timed})",
-                "time": f"sumif({weight} * {duration}, {timed})",
-                "log_time": f"sumif({weight} * {log}, {timed})",
-                "squared_log_time": f"sumif({weight} * {log} * {log}, {timed})",
-            }
-        return ", ".join(f"{identifier(name)} = {total}" for name, total in totals.items())
+            duration = identifier(table.duration)
+            named.append(f"RcaLog = iff({duration} between (0 .. 1e12), {log_duration(table)}, real(null))")
+            totals.append(
+                f"Timed = sumif(RcaW, isnotnull(RcaLog)), Time = sumif(RcaW * {duration}, isnotnull(RcaLog)), "
+                "LogTime = sum(RcaW * RcaLog), SquaredLogTime = sum(RcaW * RcaLog * RcaLog), "
+                "Fastest = min(RcaLog), Slowest = max(RcaLog)"
+            )
+        return f"extend {', '.join(named)} | summarize {', '.join(totals)} by {grouping}"
 
 
-def log_duration(column: str) -> str:
+def log_duration(table: RequestTable) -> str:
     """Latency is compared in logarithms, so that a few very slow requests do not decide it."""
-    return f"log(max_of(todouble({identifier(column)}), 0.0) + 0.001)"
+    return f"log({identifier(str(table.duration))} + {1 if table.in_milliseconds else 0.001})"
 
 
 def _alias(table: RequestTable, index: int, name: str) -> str:
@@ -173,9 +183,17 @@ def _assemble(table: RequestTable, reply: pd.DataFrame, names: Sequence[str]) ->
     dimensions = {}
     for name, (_, column) in zip(names, keys.iloc[first].items(), strict=True):
         codes, values = pd.factorize(column, sort=True)
-        dimensions[name] = Dimension(name, tuple(values), codes)
+        dimensions[name] = Dimension(name, tuple(values), codes, _bands_duration(reply, codes[cells]))
     after = reply["IsAfter"].to_numpy(bool)
     return Cube(table, dimensions, *(Totals.of(reply[side], cells[side], len(first)) for side in (~after, after)))
+
+
+def _bands_duration(reply: pd.DataFrame, values: Codes) -> bool:
+    if "Fastest" not in reply:
+        return False
+    bands = reply.groupby(values).agg({"Fastest": "min", "Slowest": "max"}).dropna().sort_values("Fastest")
+    gaps = bands["Fastest"].to_numpy(float)[1:] - bands["Slowest"].to_numpy(float)[:-1]
+    return bool(len(gaps) and 0 <= gaps.min() < 0.1)
 
 
 def _cell_values(cube: Cube, name: str) -> list[str]:

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -26,7 +26,7 @@ _DECISIVE = 3.0
 _PAIR_TOLL, _LIST_TOLL = 0.02, 0.1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Finding:
     measure: Measure
     terms: Terms
@@ -45,7 +45,8 @@ class _Candidate:
 
 
 def search(measure: Measure) -> list[Finding]:
-    cube, findings = measure.cube, []
+    cube = measure.cube
+    findings: list[Finding] = []
     left = measure.evidence_after > 0
     for _ in range(_ROUNDS):
         if not left.any():
@@ -55,15 +56,23 @@ def search(measure: Measure) -> list[Finding]:
         candidates = sorted(_candidates(cube, left, gains), key=lambda candidate: -candidate.support)
         # Beside a large rise in everything, a small gain is only misfit.
         standing_out = (each for each in candidates if each.support > 0 and each.gain > 0.1 * alike)
-        best = next((each for each in standing_out if _matters(measure, left & cube.cells(each.terms))), None)
+        best = next((each for each in standing_out if measure.has_risen(left & cube.cells(each.terms))), None)
         if best is None:
-            if alike > 2 * _DECISIVE and _matters(measure, left) and _is_most(cube, left):
+            if alike > 2 * _DECISIVE and measure.has_risen(left) and _is_most(cube, left):
                 findings.append(Finding(measure, _arrived_everywhere(cube, left), left, alike - 2 * _DECISIVE))
             break
         cells = left & cube.cells(best.terms)
-        findings.append(Finding(measure, best.terms, cells, best.support, _twins(cube, best, candidates)))
+        findings = _with(findings, Finding(measure, best.terms, cells, best.support, _twins(cube, best, candidates)))
         left = left & ~cells
     return findings
+
+
+def _with(findings: list[Finding], new: Finding) -> list[Finding]:
+    """When the rest of a cohort turns out to have risen too, its worst part was only a part."""
+    parts = [old for old in findings if new.terms.items() < old.terms.items() and new.support > old.support / 10]
+    cells = np.any([new.cells, *(part.cells for part in parts)], axis=0)
+    whole = replace(new, cells=cells, support=new.support + sum(part.support for part in parts))
+    return [*(old for old in findings if old not in parts), whole]
 
 
 def _candidates(cube: Cube, left: Mask, gains: Floats) -> Iterator[_Candidate]:
@@ -135,10 +144,6 @@ def _arrived_everywhere(cube: Cube, left: Mask) -> Terms:
         if events.max() > 0.8 * cube.after.events[left].sum() and dimension.values[events.argmax()] != UNNAMED:
             return {name: (dimension.values[events.argmax()],)}
     return {}
-
-
-def _matters(measure: Measure, cells: Mask) -> bool:
-    return bool(cells.any()) and measure.lift(cells) >= measure.least_lift
 
 
 def _is_most(cube: Cube, cells: Mask) -> bool:

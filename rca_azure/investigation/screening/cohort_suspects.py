@@ -37,6 +37,8 @@ def from_finding(finding: Finding, course: Course, slots: Slots) -> Suspect:
     excess, amount = measure.excess(finding.cells), float(measure.parts(cube.after)[0].sum())
     usual = measure.expected_amount(finding.cells) / float(measure.parts(cube.after)[1][finding.cells].sum())
     lasting = _lasting(measure, course.inside, usual)
+    beyond_chance = -math.expm1(-finding.support / 10)
+    beyond_drift = float(np.clip(math.log(measure.lift(finding.cells), measure.least_lift) - 1, 0.01, 1))
     design, covers = confirming_design(finding)
     aliases = [twin for twin in finding.twins if _facets(cube.table, twin) == _facets(cube.table, terms)]
     twins = [twin for twin in finding.twins if twin not in aliases]
@@ -48,7 +50,7 @@ def from_finding(finding: Finding, course: Course, slots: Slots) -> Suspect:
     return Suspect(
         target=target,
         kind="cohort",
-        score=excess / amount * max(lasting, 0.03) * -math.expm1(-finding.support / 10),
+        score=excess / amount * max(lasting, 0.03) * beyond_chance * beyond_drift,
         moved=_movements(finding, course, slots, usual),
         confirm=design,
         direction="higher",
@@ -72,7 +74,9 @@ def from_shift(shift: Shift, course: Course, slots: Slots) -> Suspect:
         kind="cohort",
         score=_SHIFT_WEIGHT * shift.excess / measure.expected_amount(),
         moved=(
-            Movement("share of traffic", was, now, _crossing(shares, was, now, slots), "share"),
+            Movement(
+                "share of traffic", was, now, _crossing(course.inside.events, everything, was, now, slots), "share"
+            ),
             Movement(
                 f"its {name}", *(measure.level(side, cells) for side in (cube.before, cube.after)), None, measure.unit
             ),
@@ -100,7 +104,7 @@ def from_gap(gap: Gap, slots: Slots, table: str) -> Suspect:
         next_test="Check the daily cap and _LogOperation for dropped data, then count requests where this telemetry "
         "plays no part, such as the platform's metrics or the gateway's log.",
         notes=(
-            f"Rows are missing from {table} since {iso(start)}. "
+            f"Rows are missing from {table} since {iso(start)}.",
             "A gap in ingestion looks the same as traffic that stopped, so this does not show an outage.",
         ),
         series=(_series(target, "events a minute", volume, volume >= 0, slots),),
@@ -126,16 +130,16 @@ def _movements(finding: Finding, course: Course, slots: Slots, usual: float) -> 
     measure, name = finding.measure, _named(finding.measure)
     is_new = measure.cube.new_terms(finding.terms)
     was, now = usual if is_new else measure.level(course.inside, _BEFORE), measure.level(course.inside, _AFTER)
-    own = Movement(name, was, now, _crossing(ratio(*measure.parts(course.inside)), was, now, slots), measure.unit)
+    own = Movement(name, was, now, _crossing(*measure.parts(course.inside), was, now, slots), measure.unit)
     if not course.outside.rows[_AFTER].any():
         return (own,)
     elsewhere = (measure.level(course.outside, period) for period in (_BEFORE, _AFTER))
     return own, Movement(f"{name} elsewhere", next(elsewhere), next(elsewhere), None, measure.unit)
 
 
-def _crossing(levels: Floats, was: float, now: float, slots: Slots) -> datetime:
-    """The slot from which the levels are, on balance, nearer the new value than the old."""
-    ahead = np.cumsum((levels[_AFTER] - (was + now) / 2)[::-1])[::-1]
+def _crossing(amounts: Floats, requests: Floats, was: float, now: float, slots: Slots) -> datetime:
+    """The slot from which the level is, on balance, nearer the new value than the old."""
+    ahead = np.cumsum((amounts - requests * (was + now) / 2)[_AFTER][::-1])[::-1]
     return slots.start(Slots.BEFORE + int(ahead.argmax() if ahead.max() > 0 else 0)).replace(microsecond=0)
 
 

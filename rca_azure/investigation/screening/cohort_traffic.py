@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from datetime import timedelta
 from itertools import groupby
 
 import numpy as np
@@ -14,6 +15,8 @@ _QUIET = 0.4
 """Traffic under this part of its usual volume counts as missing."""
 _ENOUGH_ROWS = 30
 """Fewer missing rows than this could be chance."""
+_LEAST_SHIFT = 0.2
+"""A change of mix is worth naming when it raises the whole by this part."""
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,7 @@ class Gap:
     volume: Floats
     """The cohort's events a minute in every slot."""
     lost: float
-    """The part of all traffic that is missing while the gap lasts."""
+    """The part of the explored window's traffic that is missing."""
 
 
 @dataclass(frozen=True)
@@ -39,19 +42,19 @@ def per_minute(amounts: Floats, slots: Slots) -> Floats:
     return amounts / np.repeat([minutes[0] / Slots.BEFORE, minutes[1] / Slots.AFTER], [Slots.BEFORE, Slots.AFTER])
 
 
-def find_gap(terms: Terms, course: Course, slots: Slots) -> Gap | None:
-    """The longest run with most rows missing, if it is beyond chance and well beyond any lull of the baseline."""
+def find_gap(terms: Terms, course: Course, slots: Slots, step: timedelta) -> Gap | None:
+    """The longest run with most rows missing, if it is beyond chance, the baseline's lulls and the data's ``step``."""
     volume = per_minute(course.inside.events, slots)
     usual = volume[: Slots.BEFORE].mean()
     quiet = volume < _QUIET * usual
     lull, gap = _longest_run(quiet[: Slots.BEFORE].tolist()), _longest_run(quiet[Slots.BEFORE :].tolist())
     lasted = slots.explored.length * len(gap) / Slots.AFTER
     due = course.inside.rows[: Slots.BEFORE].sum() * (lasted / slots.baseline.length)
-    if due < _ENOUGH_ROWS or lasted <= 2 * slots.baseline.length * len(lull) / Slots.BEFORE:
+    if due < _ENOUGH_ROWS or lasted <= 2 * max(step, slots.baseline.length * len(lull) / Slots.BEFORE):
         return None
     silent = range(Slots.BEFORE + gap.start, Slots.BEFORE + gap.stop)
     everything = usual + per_minute(course.outside.events, slots)[: Slots.BEFORE].mean()
-    return Gap(terms, silent, volume, float((usual - volume[silent].mean()) / everything))
+    return Gap(terms, silent, volume, float((usual - volume[silent]).sum() / (everything * Slots.AFTER)))
 
 
 def most_silent(cube: Cube, slots: Slots) -> Terms:
@@ -76,7 +79,7 @@ def mix_shift(measure: Measure) -> Shift | None:
     before, after = measure.parts(cube.before)[1], measure.parts(cube.after)[1]
     usual = float(measure.expected @ before / before.sum())
     excess = measure.expected_amount() - usual * after.sum()
-    if excess < (measure.least_lift - 1) * usual * after.sum():
+    if excess < _LEAST_SHIFT * usual * after.sum():
         return None
     shifts = []
     for name, dimension in cube.dimensions.items():

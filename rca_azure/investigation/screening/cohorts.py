@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from rca_azure.investigation.screening.cohort_cube import Course, Cube, Dimension, Slots, ratio, sums
 from rca_azure.investigation.screening.cohort_measures import Failures, measures
 from rca_azure.investigation.screening.cohort_queries import Reader
@@ -67,8 +65,8 @@ def _leads(reader: Reader, cube: Cube) -> Iterator[_Lead]:
     silent = most_silent(cube, slots)
     whole, quietest, *courses = reader.courses([{}, silent, *(f.terms for f in findings), *(s.terms for s in shifts)])
     # One value's silence is the finding only while the others keep reporting.
-    gap = find_gap(silent, quietest, slots) if silent and not find_gap({}, quietest.others, slots) else None
-    if gap := gap or find_gap({}, whole, slots):
+    is_alone = silent and not find_gap({}, quietest.others, slots, cube.step)
+    if gap := (is_alone and find_gap(silent, quietest, slots, cube.step)) or find_gap({}, whole, slots, cube.step):
         yield _Lead(from_gap(gap, slots, cube.table.name))
     for finding, course in zip(findings, courses, strict=False):
         # A value that was redacted on its way here matches no row.
@@ -89,18 +87,15 @@ def _restatements(cube: Cube) -> set[str]:
     """Dimensions of no known meaning whose value gives the outcome away, such as an error kind or a speed class."""
 
     def restates(dimension: Dimension) -> bool:
-        def by_value(total: str) -> np.ndarray:
-            return sums(dimension.codes, getattr(cube.before, total) + getattr(cube.after, total))
-
-        failures, failed_before = by_value("failures"), sums(dimension.codes, cube.before.failures)
-        always = ratio(failures, by_value("events")) > 0.95
-        mostly = ratio(failed_before, sums(dimension.codes, cube.before.events)) > 0.5
-        if failures[always].sum() > 0.3 * failures.sum() or failed_before[mostly].sum() > 0.9 * failed_before.sum() > 0:
-            return True
-        timed = sums(dimension.codes, cube.before.timed)
-        means = ratio(sums(dimension.codes, cube.before.log_time), timed)
-        spread = cube.before.squared_log_time.sum() - cube.before.log_time.sum() ** 2 / max(timed.sum(), 1)
-        return bool(cube.before.squared_log_time.sum() - timed @ means**2 < 0.15 * spread)
+        (failed_before, before), (failed_after, after) = (
+            (sums(dimension.codes, side.failures), sums(dimension.codes, side.events))
+            for side in (cube.before, cube.after)
+        )
+        failed = failed_before + failed_after
+        # A new feature that always fails leaves the usual failures under the other values; an error kind does not.
+        exactly = failed[ratio(failed, before + after) > 0.95].sum() > 0.97 * failed.sum()
+        loosely = failed_before[ratio(failed_before, before) > 0.7].sum() > 0.7 * failed_before.sum() > 0
+        return bool(exactly or loosely or dimension.bands_duration)
 
     unknown = (each for each in cube.dimensions.values() if cube.table.facet(each.name) == "other")
     return {dimension.name for dimension in unknown if restates(dimension)}
@@ -144,5 +139,7 @@ def _drags(call: Finding, request: Finding) -> bool:
 
 def _merge(first: Suspect, second: Suspect) -> Suspect:
     """One cohort seen in two measures or tables."""
+    if first.target.startswith(MISSING):
+        return replace(first, notes=(second.notes[0], *first.notes))
     known = {movement.what for movement in first.moved}
     return replace(first, moved=(*first.moved, *(each for each in second.moved[:1] if each.what not in known)))

@@ -67,6 +67,11 @@ class RequestTable:
     """Columns that may define a cohort, judged by name and type alone."""
     bags: tuple[str, ...]
 
+    @property
+    def in_milliseconds(self) -> bool:
+        """Known from the duration's name, or from the classic schema of Application Insights."""
+        return _plain(self.duration or "").endswith(("ms", "millis")) or self.weight == "itemCount"
+
     def facet(self, dimension: str) -> Facet:
         if dimension == self.service:
             return "service"
