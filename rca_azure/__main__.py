@@ -1,7 +1,17 @@
 """The ``rca-azure`` command."""
 
+import sys
+
 
 def main() -> None:
+    if sys.argv[1:2] == ["guard"]:
+        # The hook runs before every tool call, and importing Click alone would use up its time.
+        from rca_azure.hosts.guard import OPTIONS, guard
+
+        names, values = sys.argv[2::2], sys.argv[3::2]
+        if len(names) == len(values) and OPTIONS.keys() >= set(names):
+            sys.exit(guard(**{OPTIONS[name]: value for name, value in zip(names, values, strict=True)}))
+
     from rca_azure.cli.main import cli
 
     cli(prog_name="rca-azure")

@@ -19,14 +19,24 @@ _SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
         "demo": ("triage", "Triage a simulated incident; needs no account"),
         "triage": ("triage", "Find and test suspects without a model"),
         "continue": ("operations", "Carry an investigation past triage, from a YAML file"),
+        "investigate": ("investigate", "Have Claude Code investigate an alert, guarded and unattended"),
     },
     "Run checks": {
+        "query": ("query", "Run one guarded KQL query, or explain the decision on it"),
         "compare": ("compare", "Test whether the affected differ from the unaffected"),
         "likelihood": ("likelihood", "Ask how well an observation fits a hypothesis; check the answer"),
     },
     "Serve agents": {
         "serve": ("operations", "Serve the operations over MCP"),
         "call": ("operations", "Run one operation from a shell"),
+        "guard": ("guard", "Rule on a tool call, as Claude Code's hook"),
+        "catalog": ("catalog", "List, validate and compare the reviewed tools"),
+    },
+    "Set up": {
+        "init": ("setup", "Write a commented configuration"),
+        "doctor": ("setup", "Try the sources, the store and an installation"),
+        "install": ("install", "Put the package into an Azure SRE Agent"),
+        "uninstall": ("install", "Take it out again"),
     },
     "Read records": {
         "list": ("records", "List investigations, and what waits for a person"),

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from rca_azure.errors import InputError, RcaError, RefusedError, StoreError
 from rca_azure.investigation.case import Caller, Case
+from rca_azure.investigation.denials import take_denials
 from rca_azure.investigation.operations import Operation
 from rca_azure.investigation.replies import Reply, reply
 from rca_azure.investigation.requests import OnInvestigation, Report, Status
@@ -64,6 +65,8 @@ def _attempt(case: Case, work: Callable[[Case], T]) -> T:
     try:
         if case.record.ledger and not signature(case.record):  # A person may have decided since the last entry.
             update_verdict(case.record, case.caller.actor)
+        if not signature(case.record):
+            take_denials(case)
         result = work(case)
     except RcaError as error:
         # A refusal belongs in the audit, and so does any query that went out. A mere mistake leaves no trace.
