@@ -116,7 +116,14 @@ def demo(ctx: click.Context, folder: Path, as_json: bool) -> None:
     from rca_azure.times import iso
 
     incident = simulate()
+    marker = folder / "SIMULATED.txt"
     try:
+        if folder.is_dir() and any(folder.iterdir()) and not marker.exists():
+            raise InputError(
+                f"{folder} holds other files, which the demo could overwrite.", "Name another with --folder."
+            )
+        folder.mkdir(parents=True, exist_ok=True)
+        marker.write_text("`rca-azure demo` simulated this export, and will overwrite it.\n")
         incident.write(folder)
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}.", "Name another with --folder.") from None

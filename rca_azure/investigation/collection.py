@@ -15,7 +15,7 @@ from rca_azure.policy.decision import decide
 from rca_azure.policy.literals import identifier
 from rca_azure.record.hashing import digest
 from rca_azure.record.models import Call, Contract
-from rca_azure.sources.protocol import Reply, Source
+from rca_azure.sources.protocol import AbsentTableError, Reply, Source
 from rca_azure.times import Window, now
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ class Collector:
         try:
             return Table(name, self.source.columns(name), tables[name])
         except CollectionError as error:
-            self._note_gap(error.message, reachable=False)
+            self._note_gap(error.message, reachable=isinstance(error, AbsentTableError))
             raise
 
     def fetch(self, kql: str, window: Window) -> tuple[pd.DataFrame, Decision]:
@@ -124,9 +124,10 @@ class Collector:
 
     def _note_gap(self, problem: str | None, *, reachable: bool) -> None:
         known = self.case.state.sources.get(self.name)
-        if known and known.reachable != reachable:
-            gaps = [*known.gaps, self.case.redactor.text(problem)] if problem else known.gaps
-            self.case.emit(known.model_copy(update={"reachable": reachable, "gaps": gaps}))
+        if known:
+            gaps = list(dict.fromkeys([*known.gaps, *([self.case.redactor.text(problem)] if problem else [])]))
+            if (reachable, gaps) != (known.reachable, known.gaps):
+                self.case.emit(known.model_copy(update={"reachable": reachable, "gaps": gaps}))
 
     def _audit(self, kql: str, window: Window, decision: Decision, authority: str | None, reply: Reply | None) -> None:
         case, redact, fingerprint = self.case, self.case.redactor.text, self.fingerprint(decision, kql)

@@ -23,9 +23,10 @@ def conclude(case: Case, request: Conclude) -> str:
     for name in (name for action in account.actions for name in action.evidence):
         find(state.evidence, name, "evidence")
     sources = {source.id: source for source in state.sources.values()}
-    answerable: dict[str, object] = {**state.evidence, **state.tests, **sources, **dissents(case.record)}
+    answerable: dict[str, object] = {**state.evidence, **state.hypotheses, **state.tests, **sources}
+    answerable |= dissents(case.record)
     for name in account.explained:
-        find(answerable, name, "evidence, test, source or dissent")
+        find(answerable, name, "record")
     if account != state.account:
         case.emit(Conclusion(account=account))
     update_verdict(case.record, case.caller.actor)

@@ -92,6 +92,11 @@ def _answer(case: Case, question: Question, purpose: str, room: int) -> str:
         case.emit(evidence)
         if collector.name != HISTORY_SOURCE:
             shown = {*decision.names, *map(str, frame.columns)}
+            if not source.scope.remote:  # The embedded engine finds a column however its name is capitalised.
+                lowered = {name.lower().partition(".")[0] for name in shown}
+                shown |= {
+                    name for table in decision.tables for name in source.columns(table) if name.lower() in lowered
+                }
             expose(case, case_lineages(case, source, decision.tables), shown, window, evidence.id)
         case.note_redactions(evidence.id)
     removed = {notice.category for notice in case.state.notices if notice.evidence == evidence.id}

@@ -114,7 +114,10 @@ class Gate:
             broken = [pair for pair in open_contradictions(self.state, rival, pairs) if pair.breaks_prediction]
             shown = any(pair.test and pair.predicted and pair.bearing == "supports" for pair in pairs)
             gap = any(finding.hypothesis == rival for finding in self.gaps) and not confirming(pairs)
-            if gap or any(pair.assessed_as("contradicts") for pair in broken):
+            # A lead of triage's that its own test did not bear out claims no mechanism, so a reason may retire it.
+            claim = self.state.hypotheses[rival]
+            retired = rival in self.account.explained and not (claim.mechanism or claim.supplied or shown)
+            if gap or retired or any(pair.assessed_as("contradicts") for pair in broken):
                 continue
             if shown and rival not in self.account.consequences:
                 yield f"Rival {rival} has support: exclude it by a test, or take it in as a finding or a consequence"

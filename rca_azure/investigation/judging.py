@@ -28,7 +28,8 @@ def judge(test: PlannedTest, table: pd.DataFrame) -> TestResult:
         return TestResult(test=test.id, status="Blocked", reason=str(error))
     if outcome.status == "Blocked":
         return TestResult(test=test.id, status="Blocked", reason=outcome.reason)
-    numbers = outcome.model_dump(include=set(Statistic.model_fields))
+    levels = {name: outcome.detail.get(name) for name in ("affected_levels", "control_levels")}
+    numbers = outcome.model_dump(include=set(Statistic.model_fields)) | levels
     statistic = Statistic.model_validate(numbers | {"adjusted_p_value": 1.0, "significant": False})
     return TestResult(test=test.id, status="Executed", statistic=statistic, limits=list(outcome.notes))
 

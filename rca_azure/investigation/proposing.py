@@ -48,6 +48,7 @@ def add_outside_evidence(case: Case, outside: OutsideEvidence, *, supplied: bool
     clean = case.redacted(outside)
     fingerprint = digest(clean)
     if known := next((one for one in case.state.evidence.values() if one.fingerprint == fingerprint), None):
+        case.note_redactions(known.id)
         return known
     evidence = Evidence(
         id=next_id("E", case.state.evidence),

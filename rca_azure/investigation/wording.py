@@ -27,12 +27,16 @@ def statistic_observed(design: Design, statistic: Statistic) -> tuple[str, str]:
     way = "no different" if statistic.direction == "none" else statistic.direction
     plain = f"{_subject(design)}, was {way} {_against(design)}"
     values = f"{number(statistic.affected_value, design)} against {number(statistic.control_value, design)}"
+    if statistic.affected_levels:
+        values = "from {} to {}".format(*(number(level, design) for level in statistic.affected_levels))
+    if statistic.control_levels:
+        values += ", the controls from {} to {}".format(*(number(level, design) for level in statistic.control_levels))
     return f"{plain}: {values} ({sizes(statistic, design)}).", f"{plain}."
 
 
 def check_observed(design: Design, check: CheckOutcome) -> tuple[str, str]:
     """The observation with its numbers, and without them."""
-    sought = f"{design.table} rows of {cohort(design.affected)}"
+    sought = f"{design.table} rows" + (f" of {cohort(design.affected)}" if design.affected else "")
     sought += f" where `{design.where}`" if design.where else ""
     if check.first is None:
         return (f"No {sought} were found.",) * 2

@@ -12,7 +12,7 @@ from rca_azure.investigation.operations import call
 from rca_azure.investigation.replies import Reply
 from rca_azure.record.log import Record
 from rca_azure.record.models import Hypothesis
-from rca_azure.record.state import State
+from rca_azure.record.state import State, next_id
 
 _FILE = "next.yaml"
 # Each section is an operation, with the argument that a list under it fills. They run in this order.
@@ -42,8 +42,7 @@ investigation: "{investigation}"
 #     predictions: [{blank} what must be true if so]
 #     disproved_by: {blank} what would disprove it
 
-## 2. Show the path itself, with a check or with what you saw elsewhere. Exclude each rival with a test.
-##    Rivals on record: {rivals}
+## 2. Show the path itself, with a check or with what you saw elsewhere. Test any rival that you proposed.
 # test:
 #   - hypothesis: {successor}
 #     prediction: {blank} the error that the mechanism leaves
@@ -60,7 +59,8 @@ investigation: "{investigation}"
 
 ## 3. Judge each pair that the gate names, by mechanism and without statistics.
 # assess:
-#   - hypothesis: {successor}
+#   - &test
+#     hypothesis: {successor}
 #     evidence: {evidence}
 #     band: {blank} Strongly or Weakly supports or contradicts, or Neutral or unclear
 #     if_true: {blank} why you would see this if the hypothesis holds
@@ -69,6 +69,10 @@ investigation: "{investigation}"
 #     reasoning_confidence: Medium
 #     dependence: {blank} overlap with other evidence
 #     would_change: {blank} the observation that would change your mind
+#   - <<: *test
+#     evidence: {next_evidence}  # the mechanism evidence of step 2
+#     if_true: {blank}
+#     if_false: {blank}
 
 ## 4. State the account.
 # conclude:
@@ -78,7 +82,7 @@ investigation: "{investigation}"
 #   failure: {blank} the failure as verified
 #   affected: {target}
 #   unaffected: {blank} the control
-#   no_rival_reason: {blank} why there is no rival, or delete this line
+{on_rivals}
 """
 
 
@@ -100,18 +104,33 @@ def _in_screened_order(state: State) -> list[Hypothesis]:
 def _draft(state: State, leader: Hypothesis) -> str:
     tables = [table for source in state.sources.values() for table in source.tables]
     evidence = (one.id for one in state.evidence.values() if one.hypothesis == leader.id)
-    rivals = [f"{one.id} {json.dumps(one.target)}" for one in state.hypotheses.values() if one is not leader]
     # JSON's strings are YAML's too, so telemetry text cannot become structure.
     return _TEMPLATE.format(
         investigation=state.investigation.id,
         leader=leader.id,
-        successor=f"H-{len(state.hypotheses) + 1:03d}",
+        successor=next_id("H", state.hypotheses),
         target=json.dumps(leader.target),
-        rivals=", ".join(rivals) or "none",
+        on_rivals="\n".join(_on_rivals(state, leader)),
+        next_evidence=next_id("E", state.evidence),
         table=json.dumps(next((table for table in tables if "exception" in table.lower()), tables[0])),
         evidence=next(evidence, "E-001"),
         blank=_BLANK,
     )
+
+
+def _on_rivals(state: State, leader: Hypothesis) -> Iterator[str]:
+    rivals = [one for one in state.hypotheses.values() if one is not leader]
+    moved = {state.tests[name].hypothesis for name, result in state.results.items() if result.bearing == "supports"}
+    if not rivals:
+        yield f"#   no_rival_reason: {_BLANK} why there is no rival, or propose one and delete this line"
+    if confirmed := [one for one in rivals if one.id in moved]:
+        yield "#   consequences:  # these changed too: name those that the cause explains, and test the others"
+        yield from (f"#     - {_BLANK} {one.id}  # {json.dumps(one.target)}" for one in confirmed)
+    if unconfirmed := [one for one in rivals if one.id not in moved]:
+        yield "#   explained:  # the hold-out did not bear these out"
+        yield from (
+            f"#     {one.id}: {_BLANK} why it is not the cause  # {json.dumps(one.target)}" for one in unconfirmed
+        )
 
 
 def run_worksheet(caller: Caller, sheet: Any) -> Iterator[tuple[str, Reply]]:

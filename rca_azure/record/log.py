@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from rca_azure.errors import AlteredRecordError, InputError, StoreError
 from rca_azure.model import Model
+from rca_azure.record.collector import paused_collector
 from rca_azure.record.hashing import digest
 from rca_azure.record.ledger import LedgerEntry, read_ledger
 from rca_azure.record.models import Actor, Event, Investigation
@@ -99,7 +100,11 @@ class Record:
 
     @classmethod
     def load_if_present(cls, store: Store, investigation: str) -> Record | None:
-        content = store.read_log(investigation)
+        with paused_collector():
+            return cls._folded(store, investigation, store.read_log(investigation))
+
+    @classmethod
+    def _folded(cls, store: Store, investigation: str, content: bytes) -> Record | None:
         record = None
         for entry_hash, entry in read_entries(investigation, content):
             if record is None:

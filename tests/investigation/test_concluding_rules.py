@@ -1,0 +1,132 @@
+"""Rules 28 to 31, and verification."""
+
+import pandas as pd
+import pytest
+
+from rca_azure.errors import AlteredRecordError, InputError, RefusedError
+from rca_azure.investigation.verification import verify
+from rca_azure.record.status import READY
+from tests.support.investigator import Investigator, answer, configured, exception_is_logged, export, rise
+
+
+@pytest.fixture
+def ready():
+    agent = Investigator()
+    assert agent.establish_the_release() == READY
+    return agent
+
+
+def unmet(agent):
+    return [criterion.number for criterion in agent.state.verdict.gate if not criterion.met]
+
+
+def test_rule_28_an_account_without_a_cause_meets_no_criterion():
+    agent = Investigator()
+    agent("conclude")
+    assert (unmet(agent), agent.stands) == ([1, 2, 3, 4, 5, 6], "Inconclusive")
+
+
+def test_rule_28_every_unmet_criterion_is_reported_at_once():
+    agent = Investigator()
+    agent("conclude", findings=[{"hypothesis": agent.propose("DNS")[0]}])
+    assert unmet(agent) == [1, 2, 3, 5]
+
+
+def test_rule_28_evidence_that_arrives_after_the_conclusion_reopens_the_gate(ready):
+    against = {"observation": "2.4.0 throws it too", "kind": "error", "locator": "portal/9", "bearing": "contradicts"}
+    ready("record_evidence", evidence=[against | {"hypothesis": "H-001"}])
+    assert unmet(ready) == [4]
+
+    assert ready.conclude("H-001", explained={"E-004": "That was a staging slot"}) == READY
+    assert "E-004 is set aside: That was a staging slot" in ready.state.verdict.for_signer
+
+
+def test_rule_28_an_edited_table_fails_the_gate_and_verification(ready, home):
+    file = next(home.rglob(f"{ready.state.results['T-001'].table_sha256}.parquet"))
+    pd.read_parquet(file).assign(total=0.0).to_parquet(file)
+
+    assert (ready.conclude("H-001"), unmet(ready)) == ("Provisional", [6])
+    with pytest.raises(AlteredRecordError, match=f"Table {file.stem}"):
+        verify(ready.record)
+
+
+def test_verification_recomputes_a_statistic_that_a_valid_chain_carries(ready):
+    record = ready.record
+    result = record.state.results["T-001"]
+    record.emit(result.model_copy(update={"statistic": result.statistic.model_copy(update={"p_value": 0.5})}))
+    record.commit("test", "model")
+
+    with pytest.raises(AlteredRecordError, match=r"p_value of T-001 is recorded as 0\.5"):
+        verify(ready.record)
+
+
+def test_rule_29_a_sign_off_completes_and_freezes_the_record(ready):
+    ready.person_decides("sign-off")
+    head = ready.record.head
+
+    with pytest.raises(RefusedError, match="frozen"):
+        ready.propose("Something else")
+    assert "State: Complete" in ready("report") and "State: Complete" in ready("status")
+    assert ready.record.head == head
+    assert Investigator(predecessor=ready.id).state.investigation.predecessor == ready.id
+
+
+def test_rule_29_a_required_domain_review_is_waited_for(ready):
+    ready.conclude("H-001", review_domains=["privacy"])
+    ready.person_decides("sign-off")
+    assert ready.stands == READY
+
+    ready.person_decides("domain-review", "privacy")
+    assert ready.stands == "Complete"
+
+
+def test_rule_29_a_disagreement_reopens_the_work_and_cannot_be_answered_in_advance(ready):
+    with pytest.raises(InputError, match="D-001"):
+        ready.conclude("H-001", explained={"D-001": "Whatever it is"})
+    ready.person_decides("sign-off")
+    ready.person_decides("disagree")
+
+    assert ready.conclude("H-001") == "Provisional"
+    assert ready.conclude("H-001", explained={"D-001": "The rollback settled it"}) == READY
+
+
+def test_rule_30_stop_states_follow_the_evidence_and_a_pause_comes_first():
+    agent = Investigator()
+    (cause,) = agent.propose("AppVersion=2.4.1")
+    assert agent.conclude(cause) == "Inconclusive"
+
+    agent.test(rise(cause))
+    agent.assess_as_found()
+    assert agent.stands == "Provisional"
+
+    agent("status", pause="The user asked")
+    assert agent.stands == "Paused"
+
+
+def test_rule_30_two_supported_rivals_are_inconclusive():
+    agent = Investigator()
+    version, hosts = agent.propose("AppVersion=2.4.1", "The two hosts")
+    agent.test(rise(version), rise(hosts), exception_is_logged(version))
+    agent.assess_as_found()
+    assert agent.conclude(version) == "Inconclusive"
+
+
+def test_rule_30_a_healthy_service_yields_no_cause():
+    agent = Investigator(configured(export("healthy")))
+    (cause,) = agent.propose("AppVersion=2.4.1")
+    ((_, result),) = agent.test(rise(cause, min_effect=0))
+    agent("assess", answers=[answer(cause, result.evidence)])
+    assert agent.conclude(cause, no_rival_reason="None") == "Inconclusive"
+
+
+def test_rule_31_lasting_actions_attach_only_to_established_findings(ready):
+    actions = [
+        {"kind": "Containment", "change": "Roll back"},
+        {"kind": "Corrective", "change": "Handle the missing discount", "cause": "H-001"},
+        {"kind": "Preventive", "change": "Replace the dependency", "cause": "H-002"},
+    ]
+    ready.conclude("H-001", actions=actions)
+    assert ready.state.verdict.withheld_actions == [2]
+
+    ready.conclude("H-001", actions=actions, failure=None)
+    assert ready.state.verdict.withheld_actions == [1, 2]

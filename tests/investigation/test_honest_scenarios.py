@@ -1,0 +1,141 @@
+"""Honest investigators reach the gate unattended, in about a dozen calls."""
+
+from rca_azure.investigation.verification import verify
+from rca_azure.record.status import READY
+from tests.support.investigator import (
+    FAILS,
+    Investigator,
+    answer,
+    calls_fail,
+    check,
+    configured,
+    exception_is_logged,
+    export,
+    minutes,
+    rise,
+)
+
+SQL = {"Target": "orders-sql.example.net | orders"}
+
+
+def test_bad_release_on_two_of_six_instances_is_established():
+    agent = Investigator()
+    agent("describe")
+    assert "1. AppVersion=2.4.1" in agent("screen")
+    assert "NullReference" in agent.query("AppExceptions | summarize count() by ExceptionType, AppVersion")
+    cause, rival = agent.propose("AppVersion=2.4.1", "A dependency")
+    (test, result), *_ = agent.test(rise(cause), exception_is_logged(cause), calls_fail(rival))
+    agent.assess_as_found()
+
+    assert agent.conclude(cause) == READY
+    assert "AppVersion=2.4.1" in agent("report")
+    assert agent.calls <= 12
+    assert test.evidence_class == "Confirmatory"
+    assert test.design.window.start >= agent.state.screenings[0].holdout.start
+    assert 0.07 < result.statistic.effect < 0.17  # The planted rise is 12 points.
+    assert [(one.disposition, one.confidence) for one in agent.state.standings.values()] == [
+        ("Supported", "High"),
+        ("Disproved", "Low"),
+    ]
+    assert "3 results were recomputed and agree" in verify(agent.record)
+
+
+def test_expired_certificate_on_one_instance_needs_no_statistic():
+    agent = Investigator(configured(export("expired-certificate")))
+    assert "handshake" in agent.query("AppExceptions | summarize count() by OuterMessage, AppRoleInstance")
+    cause, rival = agent.propose("AppRoleInstance=web-4", "A deployment")
+    begins_on_time = check(
+        cause,
+        "AppExceptions",
+        {"first_in": minutes(0, 1)},
+        affected={"AppRoleInstance": "web-4"},
+        where="OuterMessage has 'handshake'",
+        witness="AppRequests",
+    )
+    deployed = check(
+        rival, "AzureActivity", {"min_count": 1}, where="OperationNameValue has 'DEPLOYMENTS'", window="all"
+    )
+    results = agent.test(begins_on_time, deployed)
+    agent.assess_as_found()
+
+    assert agent.conclude(cause) == READY
+    assert all(result.statistic is None for _, result in results)
+
+
+def test_expired_certificate_is_established_though_its_first_error_was_seen():
+    agent = Investigator(configured(export("expired-certificate")))
+    agent.query("AppExceptions | summarize min(TimeGenerated) by OuterMessage, AppRoleInstance")
+    (cause,) = agent.propose("AppRoleInstance=web-4")
+    errors = {"affected": {"AppRoleInstance": "web-4"}, "where": "OuterMessage has 'handshake'"}
+    agent.test(
+        check(cause, "AppExceptions", {"min_count": 1}, window="holdout", **errors),
+        check(cause, "AppExceptions", {"max_count": 0}, window="baseline", witness="AppRequests", **errors),
+    )
+    agent.assess_as_found()
+
+    assert agent.conclude(cause, no_rival_reason="The error names the expiry") == READY
+    assert "No rival was tested: The error names the expiry" in agent.state.verdict.for_signer
+
+
+def test_slow_sql_is_established_after_the_overall_latency_was_viewed():
+    agent = Investigator(configured(export("slow-sql")))
+    for table in ("AppRequests", "AppDependencies"):
+        agent.query(f"{table} | summarize avg(DurationMs) by bin(TimeGenerated, 10m)", window="all")
+    cause, rival = agent.propose("The orders database", "The payments service")
+    slows = {"table": "AppDependencies", "rate": None, "mean": "DurationMs", "min_effect": 100}
+    (test, _), _, (_, of_rival) = agent.test(
+        rise(cause, affected=SQL, **slows),
+        check(cause, "AppDependencies", {"min_count": 20}, affected=SQL, where="DurationMs > 500"),
+        rise(rival, affected={"Target": "payments.example.net"}, control="none", **slows),
+    )
+    agent.assess_as_found()
+
+    assert (test.evidence_class, of_rival.bearing) == ("Confirmatory", "contradicts")
+    assert agent.conclude(cause) == READY
+
+
+def test_ingestion_gap_is_established_by_silence_and_the_changed_cap():
+    agent = Investigator(configured(export("ingestion-gap")))
+    cause, outage = agent.propose("The workspace's daily cap", "An outage")
+    agent.test(
+        check(cause, "AppRequests", {"max_count": 0}, window=minutes(0, 40)),
+        check(cause, "AzureActivity", {"min_count": 1}, where="Properties has 'dailyQuotaGb'", window=minutes(-5, 0)),
+        check(outage, "AppRequests", {"min_value": 0.2}, rate=FAILS, window=minutes(-2, 42)),
+    )
+    agent.assess_as_found()
+
+    assert agent.conclude(cause) == READY
+
+
+def test_software_defect_is_established_once_a_person_attests_its_reproduction():
+    agent = Investigator()
+    (cause,) = agent.propose("DiscountResolver")
+    reproduced = {"observation": "The test throws on 2.4.1 and passes on 2.4.0", "locator": "ci/run/77"}
+    agent("record_evidence", evidence=[reproduced | {"kind": "reproduction", "hypothesis": cause}])
+    agent("assess", answers=[answer(cause, "E-001")])
+    account = {"no_rival_reason": "The reproduction isolates it"}
+    assert agent.conclude(cause, **account) == "Inconclusive"
+
+    agent.person_decides("attest", "E-001")
+    assert agent.conclude(cause, **account) == READY
+
+    agent.person_decides("revoke", "E-001")
+    assert agent.stands != READY
+
+
+def test_recovery_prediction_is_tested_on_data_from_after_the_fix():
+    agent = Investigator(configured(export("bad-release", 30)), incident=minutes(0, 30))
+    assert agent.establish_the_release() == READY
+
+    ((test, result),) = agent.test(rise("H-001", recovery=True, window=minutes(30, 60), direction="lower"))
+
+    assert (test.evidence_class, result.bearing, agent.stands) == ("Confirmatory", "supports", READY)
+
+
+def test_recovery_that_does_not_come_reopens_the_finding():
+    agent = Investigator(incident=minutes(0, 30))
+    assert agent.establish_the_release() == READY
+
+    agent.test(rise("H-001", recovery=True, window=minutes(30, 60), direction="lower", min_effect=0.1))
+
+    assert agent.stands != READY
