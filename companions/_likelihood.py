@@ -37,10 +37,10 @@ class Answer(Frozen):
 
     if_true: _Text = Field(description="How expected the observation is if the hypothesis holds, and why")
     if_false: _Text = Field(description="The same if it does not")
-    strongest_alternative: _Text
-    band: Band
+    strongest_alternative: _Text = Field(description="Best other explanation")
+    band: Band = Field(description="if_true against if_false")
     or_band: Band | None = Field(None, description="If torn between two")
-    reasoning_confidence: Literal["High", "Medium", "Low"]
+    reasoning_confidence: Literal["High", "Medium", "Low"] = Field(description="How well you know the system")
     dependence: _Text = Field(description="Overlap with other evidence")
     would_change: _Text = Field(description="Observation that would change this most")
 
