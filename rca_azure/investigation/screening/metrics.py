@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,7 +13,7 @@ from rca_azure.investigation.screening.layout import Columns, find_column
 from rca_azure.investigation.screening.panel import BUCKET, Floats, Grid, Panel, Signal, panel_of, plan_grid, spread
 from rca_azure.investigation.screening.roles import named_roles, role_of
 from rca_azure.investigation.screening.suspects import Overrides, Telemetry
-from rca_azure.policy.literals import identifier
+from rca_azure.policy.literals import identifier, literal
 from rca_azure.times import Window
 
 # In order of preference; each is matched against a whole name in lower case, without its punctuation.
@@ -46,8 +46,14 @@ class MetricTable:
     def keys(self) -> list[str]:
         return [column for column in (self.service, self.metric) if column]
 
-    def reading(self, column: str) -> str:
-        return f"todouble({identifier(column)}) / {identifier(self.count)}" if self.count else identifier(column)
+    def design(self, keys: Mapping[str, str], column: str) -> dict[str, object]:
+        """The metric is a filter and no part of the cohort, so having seen its overall level spoils no test."""
+        value = identifier(column)
+        return {
+            "affected": {self.service: keys[self.service]} if self.service else {},
+            "where": f"{identifier(self.metric)} == {literal(keys[self.metric])}" if self.metric else None,
+            "mean": f"todouble({value}) / {identifier(self.count)}" if self.count else value,
+        }
 
     def average(self, column: str) -> str:
         if self.count:
@@ -83,15 +89,14 @@ def read_metrics(telemetry: Telemetry, table: MetricTable, baseline: Window, exp
     if grid is None:
         return None
     readings = list(fetch_readings(telemetry, table, grid))
+    table = _right_way_round(table, readings)
     series = []
-    for (service, metric), (cohort, column, values) in zip(_names(table, readings), readings, strict=True):
-        design = {"affected": cohort, "mean": table.reading(column)}
-        signal = Signal(service, metric, role_of(metric), design)
+    for (service, metric), (keys, column, values) in zip(_names(table, readings), readings, strict=True):
         if (rate := as_rate(values, metric, grid, grid.before)) is not None:
             # A total always ends above its past, so a test of its level would confirm anything.
-            series.append((replace(signal, measure=f"{metric} per second", design=None), rate))
+            series.append((Signal(service, f"{metric} per second", role_of(metric), None), rate))
         else:
-            series.append((signal, values))
+            series.append((Signal(service, metric, role_of(metric), table.design(keys, column)), values))
     return panel_of(table.name, grid, series + _silences(table, series))
 
 
@@ -146,15 +151,20 @@ def split_names(names: Sequence[str]) -> list[tuple[str, str] | None]:
     return halves
 
 
+def _right_way_round(table: MetricTable, readings: Sequence[Reading]) -> MetricTable:
+    """Of two columns with unknown names, the metric is the one whose values read as metrics."""
+    if not (table.service and table.metric) or find_column({table.service: "string"}, "|".join(SERVICE_NAMES)):
+        return table
+    as_service, as_metric = (named_roles({keys[column] for keys, _, _ in readings}) for column in table.keys)
+    return replace(table, service=table.metric, metric=table.service) if as_service > as_metric else table
+
+
 def _names(table: MetricTable, readings: Sequence[Reading]) -> list[tuple[str, str]]:
-    """The service and the metric of each reading."""
-    metrics = [str(cohort[table.metric]) if table.metric else column for cohort, column, _ in readings]
+    """The service and the metric of each reading. The table's name stands in for a service that is not named."""
+    metrics = [str(keys[table.metric]) if table.metric else column for keys, column, _ in readings]
     if not table.service:
         return [half or (table.name, metric) for half, metric in zip(split_names(metrics), metrics, strict=True)]
-    services = [str(cohort[table.service]) or table.name for cohort, _, _ in readings]
-    named = any(find_column({table.service: "string"}, pattern) for pattern in SERVICE_NAMES)
-    if table.metric and not named and named_roles(set(services)) > named_roles(set(metrics)):
-        services, metrics = metrics, services
+    services = [str(keys[table.service]) or table.name for keys, _, _ in readings]
     return list(zip(services, metrics, strict=True))
 
 
@@ -170,16 +180,9 @@ def _silences(table: MetricTable, series: Sequence[tuple[Signal, Floats]]) -> li
         reporting[signal.service].append(values)
     silent = {service: np.isnan(rows).all(axis=0) for service, rows in reporting.items()}
     nobody = np.all(list(silent.values()), axis=0)
-    named = {signal.service: signal.design["affected"] for signal, _ in series if signal.design}
-
-    def design(service: str) -> dict[str, object] | None:
-        column = next((key for key, value in named.get(service, {}).items() if value == service), None)
-        return {"affected": {column: service}, "volume": True} if column else None
-
-    return [
-        (
-            Signal(service, "time without readings", "silence", design(service), unit="share"),
-            np.where(nobody, np.nan, gaps),
-        )
-        for service, gaps in silent.items()
-    ]
+    silences = []
+    for service, gaps in silent.items():
+        design = {"affected": {table.service: service}, "volume": True} if table.service else None
+        signal = Signal(service, "time without readings", "silence", design, unit="share")
+        silences.append((signal, np.where(nobody, np.nan, gaps)))
+    return silences

@@ -72,7 +72,7 @@ def _layouts(
     telemetry: Telemetry, name: str, time: str, requests: RequestTable | None, overrides: Overrides
 ) -> Iterator[Layout]:
     columns = telemetry.columns(name)
-    if spans := calls.span_table(name, time, columns, requests and requests.failure, overrides):
+    if spans := calls.span_table(name, time, columns, requests.failure if requests else None, overrides):
         yield spans
         return
     measured = metrics.metric_table(name, time, columns, overrides)

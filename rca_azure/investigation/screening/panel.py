@@ -199,4 +199,4 @@ def panel_of(table: str, grid: Grid, series: Sequence[tuple[Signal, Floats]]) ->
 
 
 def ratio(part: Floats, whole: Floats) -> Floats:
-    return np.divide(part, whole, out=np.full(part.shape, np.nan), where=whole > 0)
+    return part / np.where(whole > 0, whole, np.nan)

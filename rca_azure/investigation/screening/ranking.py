@@ -194,7 +194,8 @@ class _Field:
 
     def _mean(self, services: Whole, values: Floats) -> Floats:
         count = len(self.services)
-        return np.bincount(services, values, count) / np.bincount(services, minlength=count).clip(1)
+        means: Floats = np.bincount(services, values, count) / np.bincount(services, minlength=count).clip(1)
+        return means
 
     def _volume(self) -> Floats:
         """Rates and latencies of a service with a hundredth of a busy one's traffic are ten times as erratic."""

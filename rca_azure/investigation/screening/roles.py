@@ -13,10 +13,10 @@ Role = Literal["success", "errors", "latency", "outbound", "cpu", "memory", "tra
 _WORDS: dict[Role, str] = {
     "other": r"\b(free|idle|available|remaining|limits?|uptime)\b",
     "errors": r"\b(err|fail|exception|5xx|4xx|retrans|restart|timeout|drop|oom|crash|reject|unhealthy)",
-    "success": r"\b(success|availability|healthy|up\b)",
     "cpu": r"cpu|processor",
     "memory": r"\b(mem|rss|heap|working set|private bytes)",
     "latency": r"latenc|\b(lat|duration|elapsed|delay|m?rt|(response|execution) time|p[59]\d)\b",
+    "success": r"\b(success|availability|healthy|up\b)",
     "traffic": r"\b(req|[rqt]ps|ops|workload|throughput|calls?\b|hits|net|rx|tx|syscall|traffic|receive|transmit)",
 }
 _OUTBOUND = r"\b(client|outbound|outgoing|egress|dependency|upstream)\b"
@@ -28,7 +28,7 @@ _TALLY = r"\b(count|sum|bucket)$"
 def role_of(metric: str) -> Role:
     """An unknown name is ``other``: a change in either direction still counts, for a little less."""
     words = re.sub(r"[^a-z0-9]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", metric).lower()).strip()
-    role = next((role for role, pattern in _WORDS.items() if re.search(pattern, words)), "other")
+    role: Role = next((role for role, pattern in _WORDS.items() if re.search(pattern, words)), "other")
     if role == "latency" and re.search(_TALLY, words):
         return "traffic"
     return "outbound" if role == "latency" and re.search(_OUTBOUND, words) else role

@@ -86,8 +86,8 @@ def _service_leads(leader: Ranked, cohort: Suspect, tables: Sequence[RequestTabl
     if cohorts.names_a_service(cohort, tables):
         return True
     if cohort.confirm is None:
-        # A change in traffic accounts for the rates of requests, and not for what other tables show.
-        return all(leader.evidence[0].panel.table != table.name for table in tables)
+        # A change in all traffic accounts for the rates of requests, and not for what callees or other tables show.
+        return leader.service in called or all(leader.evidence[0].panel.table != table.name for table in tables)
     is_symptom = leader.service in called and leader.service not in cohort.target and _is_a_place(cohort, tables)
     return is_symptom or ((cohort.share or 0) < 0.5 and not cohorts.leads_clearly([cohort]))
 

@@ -120,7 +120,8 @@ def _sustained(after: Floats) -> Floats:
     for part in (after, after[:, :_LONGEST_RUN]):
         count = _count(part)
         levels.append(_nth(part, count - np.clip(count // 3, 2, _LONGEST_RUN)))
-    return np.fmax(*levels)
+    highest: Floats = np.fmax(*levels)
+    return highest
 
 
 def _count(values: Floats) -> Whole:

@@ -1,0 +1,64 @@
+import json
+from datetime import timedelta
+
+import pytest
+
+from rca_azure.times import iso
+from tests.support.services import ONSET, as_long, export, healthy_metrics, with_fault
+
+MIDDLE = ONSET + timedelta(minutes=10)
+
+
+@pytest.fixture
+def triage(rca, tmp_path):
+    def run(table, *options):
+        result = rca("triage", export(tmp_path / "export", metrics=table), "--json", *options)
+        assert result.exit_code == 0, result.output
+        return json.loads(result.stdout)
+
+    return lambda table, onset=ONSET: run(table, *(["--onset", iso(onset)] if onset else []))
+
+
+def test_healthy_data_ends_inconclusive_with_a_lead_and_a_next_test(triage):
+    result = triage(as_long(healthy_metrics()))
+    assert result["state"] == "Inconclusive" and result["suspects"] and result["next_test"]
+
+
+def test_a_change_that_the_hold_out_lacks_is_a_lead_and_no_finding(triage):
+    result = triage(as_long(with_fault("cart", "cpu", 9, end=MIDDLE - timedelta(minutes=2))))
+    leader = result["suspects"][0]
+    assert (result["state"], leader["target"], leader["test"]["bearing"]) == ("Inconclusive", "cart", "says nothing")
+
+
+def test_rule_23_a_change_seen_only_in_the_hold_out_leads_but_is_not_confirmed_there(triage):
+    metrics = with_fault("cart", "cpu", 9, start=MIDDLE, metrics=with_fault("mail", "cpu", 0.4))
+    result = triage(as_long(metrics))
+    leader = result["suspects"][0]
+    assert (result["state"], leader["target"], leader["test"]) == ("Inconclusive", "cart", None)
+
+
+def test_rule_22_near_rivals_share_one_family_and_keep_it_inconclusive(triage):
+    result = triage(as_long(with_fault("mail", "cpu", 7, metrics=with_fault("cart", "cpu", 9))))
+    tests = [suspect["test"] for suspect in result["suspects"][:2]]
+    assert result["state"] == "Inconclusive"
+    assert [(test["bearing"], test["family_size"]) for test in tests] == [("supports", 2)] * 2
+
+
+def test_a_clear_leader_confirmed_on_the_hold_out_is_provisional_and_stays_so(triage):
+    rows = as_long(with_fault("cart", "cpu", 9))
+    result = triage(rows)
+    leader = result["suspects"][0]
+    assert (result["state"], leader["target"]) == ("Provisional", "cart")
+    assert leader["test"]["evidence_class"] == "Confirmatory"
+    assert triage(rows) == result
+
+
+def test_an_onset_found_in_the_data_leaves_the_test_confirmatory(triage):
+    result = triage(as_long(with_fault("cart", "cpu", 9)), onset=None)
+    assert (result["state"], result["onset"]) == ("Provisional", iso(ONSET))
+
+
+def test_a_wide_table_with_odd_names_is_confirmed_too(triage):
+    metrics = with_fault("cart", "cpu", 9)
+    result = triage(metrics.set_axis([f"{s}-api_{m} (p-90)" for s, m in metrics.columns], axis=1).reset_index())
+    assert (result["state"], result["suspects"][0]["target"]) == ("Provisional", "cart-api")
