@@ -47,9 +47,10 @@ def serve(http: bool, host: str, port: int) -> None:
 @click.command("call")
 @click.argument("tool", required=False)
 @click.argument("arguments", metavar="[JSON]", required=False)
+@click.option("--reference", is_flag=True, help="Print every tool with its arguments, as Markdown.")
 @json_option
 @config_option
-def call(tool: str | None, arguments: str | None, as_json: bool) -> None:
+def call(tool: str | None, arguments: str | None, reference: bool, as_json: bool) -> None:
     """Run one operation, with a model's authority. JSON may be - for standard input.
 
     Without JSON it shows the tool's arguments, and without TOOL it lists the tools.
@@ -61,6 +62,9 @@ def call(tool: str | None, arguments: str | None, as_json: bool) -> None:
     """
     from rca_azure.investigation import operations
 
+    if reference:
+        say(operations.reference_page())
+        return
     if tool is None or arguments is None:
         _explain(tool, as_json)
         return
@@ -81,7 +85,6 @@ def call(tool: str | None, arguments: str | None, as_json: bool) -> None:
 
 def _explain(tool: str | None, as_json: bool) -> None:
     from rca_azure.investigation.operations import OPERATIONS, operation_named
-    from rca_azure.investigation.schema import argument_lines
 
     if as_json:
         from rca_azure.hosts.server import tool_list
@@ -89,8 +92,7 @@ def _explain(tool: str | None, as_json: bool) -> None:
         wanted = [operation_named(tool).name] if tool else OPERATIONS
         print_json({"tools": [listed for listed in tool_list() if listed["name"] in wanted]})
     elif tool:
-        operation = operation_named(tool)
-        say("\n".join([operation.description, *argument_lines(operation.input_schema)]))
+        say(operation_named(tool).manual)
     else:
         say("\n".join(f"{name:<16}{operation.description}" for name, operation in OPERATIONS.items()))
 

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from rca_azure.errors import InputError, explain_invalid, nearest
 from rca_azure.investigation import requests
-from rca_azure.investigation.schema import compact_schema, fields_at
+from rca_azure.investigation.schema import argument_lines, compact_schema, fields_at
 from rca_azure.model import Model
 
 if TYPE_CHECKING:
@@ -37,6 +37,10 @@ class Operation:
     @property
     def input_schema(self) -> dict[str, Any]:
         return compact_schema(self.request)
+
+    @property
+    def manual(self) -> str:
+        return "\n".join([self.description, "", *argument_lines(self.input_schema)])
 
     def parse(self, arguments: Mapping[str, Any]) -> Model:
         try:
@@ -125,6 +129,15 @@ OPERATIONS = {
         Operation("report", requests.Report, "concluding.report", "The message or report to post, unchanged."),
     )
 }
+
+
+def reference_page() -> str:
+    introduction = (
+        "# Tools\n\nThe operations of `rca-azure serve`, `call` and `continue`, as `rca-azure call --reference` prints\n"
+        "them. Times are ISO 8601, and UTC unless they have an offset. A window includes its start and not its end.\n"
+        "Each reply is text of bounded size, and ends with the state, what the gate lacks and the next step."
+    )
+    return "\n\n".join([introduction, *(f"## {name}\n\n{tool.manual}" for name, tool in OPERATIONS.items())])
 
 
 def operation_named(name: str) -> Operation:

@@ -83,11 +83,12 @@ def _available(sources: Sequence[Source], onset: datetime | None) -> Window:
         raise InputError("No table has a time column with values.", "Export one, such as TimeGenerated or timestamp.")
     around = [span for span in spans if onset is None or span.start < onset < span.end]
     chosen = around or spans
-    whole = Window(start=min(span.start for span in chosen), end=max(span.end for span in chosen))
-    if onset and not whole.start < onset < whole.end:
-        shown = f"{iso(whole.start.replace(microsecond=0))} to {iso(whole.end.replace(microsecond=0))}"
+    first, last = min(span.start for span in chosen), max(span.end for span in chosen)
+    # Whole seconds, since every reply repeats these times.
+    whole = Window(start=first.replace(microsecond=0), end=last + timedelta(microseconds=-last.microsecond % 10**6))
+    if onset and not first < onset < last:
         raise InputError(
-            f"The onset {iso(onset)} is outside the data, which runs from {shown}.",
+            f"The onset {iso(onset)} is outside the data, which runs from {whole}.",
             "Give an onset with data before and after it; a time without an offset is UTC.",
         )
     return whole

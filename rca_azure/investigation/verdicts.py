@@ -131,6 +131,8 @@ def _next_step(record: Record, ranked: list[str], criteria: list[Criterion], pas
     ]
     if waiting_pairs:
         return f"Call assess for {', '.join(waiting_pairs[:8])}."
+    if state.hypotheses[ranked[0]].mechanism is None:
+        return f"Look for how it fails with query, then call propose with a mechanism and parent {ranked[0]}."
     if not state.tests and not state.evidence.keys() & set(state.standings[ranked[0]].evidence_for):
         return (
             "Call test with one family: the leader against a control, a check for its mechanism, a test of each rival."

@@ -61,7 +61,9 @@ def result_line(test: PlannedTest, result: TestResult | None, observation: str |
             f"p={statistic.p_value:.2g}, Holm {statistic.adjusted_p_value:.2g} over {test.family_size}, "
             f"threshold {test.threshold:.3g}."
         )
-    if test.evidence_class == "Exploratory":
+    if test.evidence_class == "Exploratory" and result.bearing == "supports" and result.matches and test.design.where:
+        parts.append("It serves as mechanism evidence all the same.")
+    elif test.evidence_class == "Exploratory" and result.bearing != "contradicts":
         parts.append(f"{test.class_reason}.")
     if test.taken_over:
         parts.append("It ran on this data before and keeps that result.")
