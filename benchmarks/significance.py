@@ -232,7 +232,7 @@ def main():
     options = parser.parse_args()
     parts = {
         "alarms": lambda: alarms(options.runs),
-        "power": lambda: power(options.runs // 10),
+        "power": lambda: power(options.runs // 20),
         "large": lambda: large(options.runs // 5),
         "units": lambda: units(options.runs // 5),
         "rates": lambda: rates(options.runs // 5),

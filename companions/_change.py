@@ -88,7 +88,7 @@ def change_test(*, before: ArrayLike, after: ArrayLike, gap: int = 0, alpha: flo
         p_value=p_value,
         difference=difference,
         interval=interval,
-        interval_measured=interval is not None and n >= _MEASURED_BASELINE and alpha <= 0.05,
+        interval_measured=interval is not None and n >= _MEASURED_BASELINE and k > 1 and alpha <= 0.05,
         detectable_effect=critical if p_value > alpha else None,
         smallest_p=smallest_p,
         alpha=alpha,
