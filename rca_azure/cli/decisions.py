@@ -10,7 +10,7 @@ import click
 
 from rca_azure.cli.common import config_option, json_option, print_json, progress, say
 from rca_azure.cli.records import investigation_argument, load_record, verified
-from rca_azure.errors import InputError, RefusedError
+from rca_azure.errors import InputError, RefusedError, StoreError
 
 if TYPE_CHECKING:
     from rca_azure.record.decisions import Motion
@@ -74,11 +74,14 @@ def _settle(record: Record, propose: Callable[[Record], Motion], *, role: str, n
             raise RefusedError("The record changed while you were reading; nothing was recorded.", "Run this again.")
     channel = "terminal" if at_terminal else "command without a terminal"
     entry = decide(record, motion, person, role=role, channel=channel, note=note)
-    if motion.kind == "disagree" or motion.subject in record.state.evidence:
-        record = refresh(record)
-    else:
-        record = Record.load(record.store, record.id)
-        save_summary(record)
+    try:
+        if motion.kind == "disagree" or motion.subject in record.state.evidence:
+            record = refresh(record)
+        else:
+            record = Record.load(record.store, record.id)
+            save_summary(record)
+    except StoreError as error:
+        raise StoreError(f"The decision counts, but `list` may not show it. {error.message}", error.advice) from None
     if as_json:
         print_json({"decision": entry, "state": state_of(record)})
     else:

@@ -98,7 +98,7 @@ def verify(investigation: str, as_json: bool) -> None:
     if as_json:
         print_json({"investigation": record.id, "intact": True, "head": record.head, "checked": checked})
     else:
-        say("\n".join([*checked, f"{record.id} is intact. Head: {record.head}"]))
+        say("\n".join([*checked, f"{record.id} is intact."]))
 
 
 @click.command("list")

@@ -31,5 +31,5 @@ def check_heads(record: Record) -> str:
             _RESTORE,
         )
     if not witnesses:
-        return "End of the log: not checked, since no summary or decision names a head."
-    return f"End of the log: every head that the summary and the ledger name is present ({len(witnesses)})."
+        return "The end of the log was not checked, since no summary or decision names a head"
+    return "Every head that the summary and the ledger name is present"

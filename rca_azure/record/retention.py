@@ -34,6 +34,12 @@ def purge(store: Store, *, dry_run: bool = False) -> Iterator[Disposal]:
             yield Disposal(investigation=name, outcome="failed", reason=str(error))
 
 
+def discard(store: Store, investigation: str) -> None:
+    # The summary first, so that a deletion which is cut short does not look like tampering and can be finished.
+    drop_summary(store, investigation)
+    store.delete(investigation)
+
+
 def _expiry(summary: Summary) -> datetime:
     return summary.updated_at + timedelta(days=summary.retention_days)
 
@@ -49,7 +55,5 @@ def _dispose(store: Store, investigation: str, dry_run: bool) -> Disposal | None
     reason = f"Its retention ended on {expiry:%Y-%m-%d}."
     if dry_run:
         return Disposal(investigation=investigation, outcome="would be deleted", reason=reason)
-    # First, so that a deletion which is cut short does not look like tampering; the next purge finishes it.
-    drop_summary(store, investigation)
-    store.delete(investigation)
+    discard(store, investigation)
     return Disposal(investigation=investigation, outcome="deleted", reason=reason)

@@ -51,7 +51,11 @@ class Summary(Model):
 
 def summarise(record: Record) -> Summary:
     state, opening = record.state, record.state.investigation
-    lead = state.hypotheses[name] if (name := status.leading(record)) else None
+    try:
+        current = status.state_of(record)
+        lead = state.hypotheses[name] if (name := status.leading(record)) else None
+    except KeyError as missing:
+        raise AlteredRecordError(f"{record.id} cites {missing}, which it does not hold.", "Restore it.") from None
     feedback = status.latest(record, "feedback")
     # An approved call may have looked outside the scope.
     windows = [*(scope.window for scope in state.scopes), *(exposure.window for exposure in state.exposures)]
@@ -67,7 +71,7 @@ def summarise(record: Record) -> Summary:
         environment=opening.environment,
         project=opening.project,
         signature=opening.signature,
-        state=status.state_of(record),
+        state=current,
         target=shorten(lead.target, _MAX_TEXT) if lead else None,
         condition=shorten(lead.condition, _MAX_TEXT) if lead else None,
         established=bool(status.established(record)),
@@ -87,7 +91,9 @@ def save_summary(record: Record) -> None:
 
     def advanced(line: bytes | None) -> bytes | None:
         stored = _parsed(line)
-        if stored is None or _includes(record, stored):
+        # IDs derive from what was asked, so one comes back if its record was deleted by hand.
+        begun_anew = stored and len(record.hashes) == 1 and stored.opened_at != record.state.investigation.opened_at
+        if stored is None or begun_anew or _includes(record, stored):
             return _line(summarise(record))
         current = Record.load_if_present(record.store, record.id)
         if current is None:

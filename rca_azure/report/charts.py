@@ -14,9 +14,10 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from rca_azure.record import models as m
-from rca_azure.record.design import Series
+from rca_azure.record.design import Design, Series
 from rca_azure.report import wording as w
 from rca_azure.report.view import Report
+from rca_azure.text import shorten
 from rca_azure.times import Window
 
 if TYPE_CHECKING:
@@ -73,8 +74,13 @@ def _plots(report: Report) -> Iterator[_Plot]:
         if lines and (not lead or report.hypotheses[test.hypothesis].target == lead.target):
             lines.sort(key=lambda line: line.label == "controls")
             yield _Plot(
-                w.measure(test.design), f"as tested ({name})", lines, bool(test.design.rate), test.design.window
+                _measured(test.design), f"as tested ({name})", lines, bool(test.design.rate), test.design.window
             )
+
+
+def _measured(design: Design) -> str:
+    """In a long table of metrics it is the filter that names the measure."""
+    return shorten(w.measure(design) + (f" where {design.where}" if design.where else ""), 120)
 
 
 def _first_measure(series: list[Series]) -> list[Series]:
@@ -89,7 +95,7 @@ def effects(report: Report) -> list[Chart]:
     return [
         Chart(
             f"{test.id} {report.hypotheses[test.hypothesis].target}",
-            f"{w.measure(test.design)}: {w.effect(found, test.design)}; {result.bearing} ({test.evidence_class})",
+            f"{_measured(test.design)}: {w.effect(found, test.design)}; {result.bearing} ({test.evidence_class})",
             _interval(found, 100 if test.design.rate else 1, _BEARINGS[result.bearing]),
         )
         for test, result, found in estimated[:_MAX_EFFECTS]
@@ -104,7 +110,10 @@ def _timeline(plot: _Plot, onset: datetime | None) -> str:
     axes = _axes(height=2.1, margins=(0.11, 0.2, 0.87, 0.7))
     for order, (line, colour) in enumerate(zip(plot.lines, _LINES, strict=False)):
         points = sorted(line.points, key=lambda point: point.at)
-        times, values = dates.date2num([point.at for point in points]), np.array([point.value for point in points])
+        times, values = (
+            dates.date2num([point.at for point in points]),
+            np.array([_drawn(point.value) for point in points]),
+        )
         # A line across a stretch without data would show values that nobody read.
         steps = np.diff(times)
         gaps = np.flatnonzero(steps > 2.5 * (np.median(steps) if steps.size else 0)) + 1
@@ -134,8 +143,8 @@ def _timeline(plot: _Plot, onset: datetime | None) -> str:
 
 def _interval(statistic: m.Statistic, scale: float, colour: str) -> str:
     """Each effect has its own axis, since their units differ; every axis shows zero."""
-    effect = (statistic.effect or 0) * scale
-    bounds = [None if bound is None else bound * scale for bound in statistic.interval or ()]
+    effect = _drawn((statistic.effect or 0) * scale)
+    bounds = [None if bound is None else _drawn(bound * scale) for bound in statistic.interval or ()]
     reach = 1.15 * max(abs(value) for value in (effect, *bounds) if value is not None) or 1
     axes = _axes(height=0.55, margins=(0.04, 0.42, 0.92, 0.56))
     axes.axvline(0, color=_INK, linewidth=1)
@@ -149,6 +158,11 @@ def _interval(statistic: m.Statistic, scale: float, colour: str) -> str:
     axes.xaxis.set_major_formatter(lambda value, _: _tick(value))
     axes.locator_params(axis="x", nbins=5)
     return _image(axes)
+
+
+def _drawn(value: float) -> float:
+    """Emitters use the largest double as a placeholder, and an axis that spans it overflows."""
+    return max(-1e300, min(value, 1e300))
 
 
 def _tick(value: float) -> str:

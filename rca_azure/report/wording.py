@@ -80,7 +80,7 @@ def outcome(test: m.PlannedTest, result: m.TestResult) -> str:
 
 
 def observed(evidence: m.Evidence, *, plainly: bool = False) -> str:
-    """``plainly`` leaves out the statistics. The code quotes expressions for a model's sake, which a reader can spare."""
+    """``plainly`` leaves out the statistics. The backticks that the code puts round expressions go too."""
     text = (plainly and evidence.plain) or evidence.observation
     return text.replace("`", "") if evidence.origin == "test" else text
 
@@ -92,8 +92,9 @@ def support(report: Report, name: str) -> str:
         standing = "attested" if name in report.attestations else evidence.origin
         return f"{sentence(evidence.observation)} ({name}, {standing})"
     test, result = report.tests[evidence.test], report.results[evidence.test]
-    text = sentence(observed(evidence, plainly=bool(result.statistic)))
-    return f"{text}{f' Effect {outcome(test, result)}.' if result.statistic else ''} ({name}, {test.id})"
+    caveat = "" if test.evidence_class == "Confirmatory" else ", exploratory"
+    text = sentence(observed(evidence))
+    return f"{text}{f' Effect {outcome(test, result)}.' if result.statistic else ''} ({name}, {test.id}{caveat})"
 
 
 def claim(hypothesis: m.Hypothesis) -> str:

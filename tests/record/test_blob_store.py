@@ -1,16 +1,18 @@
+import json
 import socket
 
 import pytest
 from azure.core.exceptions import ClientAuthenticationError
 from azure.storage.blob import LinearRetry
 
+from rca_azure import credentials
 from rca_azure.config import BlobStoreConfig
 from rca_azure.errors import AlteredRecordError, InputError, RefusedError, StoreError
 from rca_azure.record.decisions import decider
 from rca_azure.record.log import Record
 from rca_azure.record.stores.blob import BlobStore
 from tests.support.azurite import OBJECT_ID, USER, FakeCredential, blob_store, new_containers, service
-from tests.support.records import ID, decided, opened
+from tests.support.records import ID, concluded, decided, opened
 
 
 @pytest.fixture(autouse=True)
@@ -68,6 +70,17 @@ def test_rule_12_an_application_cannot_decide(config):
 def test_the_decider_is_the_entra_principal_in_the_token(config):
     person = decider(opened(blob_store(config)))
     assert (person.name, person.verified) == (f"oncall@example.com [{OBJECT_ID}]", True)
+
+
+def test_the_commands_use_the_configured_account(rca, config, home, monkeypatch):
+    monkeypatch.setattr(credentials, "credential", lambda _: FakeCredential())
+    monkeypatch.setenv("RCA_AZURE_CONFIG_YAML", f"store: {config.model_dump_json()}")
+    concluded(blob_store(config))
+    decision = json.loads(rca("feedback", ID, "correct", "--note", "It was", "--json").stdout)["decision"]
+    assert (decision["person"], decision["identity_verified"]) == (f"oncall@example.com [{OBJECT_ID}]", True)
+    assert json.loads(rca("list", "--json").stdout)["investigations"][0]["feedback"] == "correct"
+    assert rca("report", ID).stdout.startswith("# web is faulty")
+    assert not home.exists()
 
 
 def test_records_decisions_and_keys_lie_in_their_own_containers(config):

@@ -10,7 +10,7 @@ from rca_azure.record.integrity import check_heads
 from rca_azure.record.log import Record
 from rca_azure.record.summary import read_summaries, reconciled_summaries, save_summary
 from rca_azure.times import now
-from tests.support.records import ID, INCIDENT, append, concluded, decided, note, opened, request, rewrite_log
+from tests.support.records import ID, INCIDENT, append, concluded, decided, note, opened, request, rewrite_log, verdict
 
 NEIGHBOUR = "20260302-00000004"  # In the same file of the index.
 EXPOSURE = m.Exposure(lineages=["secrets"], columns=["*"], window=INCIDENT, by="E-001")
@@ -47,6 +47,13 @@ def test_a_removed_decision_is_detected(local, home):
     shutil.rmtree(home / "ledger")
     with pytest.raises(AlteredRecordError, match="decision was removed"):
         check_heads(Record.load(local, ID))
+
+
+def test_a_record_opened_again_after_its_folder_was_deleted_is_intact(local, home):
+    save_summary(concluded(local))
+    shutil.rmtree(home / "records")
+    save_summary(record := opened(local))
+    assert "is present" in check_heads(record)
 
 
 def test_another_writer_is_not_taken_for_tampering(local):
@@ -91,6 +98,12 @@ def test_one_altered_record_is_named_and_stops_no_other(local):
     summaries, unreadable = reconciled_summaries(local)
     assert [summary.id for summary in summaries] == [NEIGHBOUR]
     assert "was edited" in unreadable[ID]
+
+
+def test_a_forged_record_with_a_sound_chain_stops_no_other(local):
+    append(opened(local), verdict())
+    save_summary(opened(local, NEIGHBOUR))
+    assert "cites 'H-001'" in reconciled_summaries(local)[1][ID]
 
 
 def test_reconciling_finds_a_record_without_a_summary_and_forgets_a_deleted_one(store):

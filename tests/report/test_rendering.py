@@ -8,6 +8,7 @@ import jsonschema
 import pytest
 
 from rca_azure.record import models as m
+from rca_azure.record.design import Point, Series
 from rca_azure.record.hashing import digest
 from rca_azure.record.log import Record
 from rca_azure.report.building import build_report
@@ -195,3 +196,12 @@ def test_markdown_is_saved_beside_the_log_without_heavy_imports(store, home):
     )
     printed = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout
     assert printed == store.read_file(r.ID, "report.md")
+
+
+def test_a_placeholder_as_large_as_a_double_can_be_charted(store):
+    hypothesis, test, result, *rest = r.tried(1, "web", "supports")
+    points = [Point(at=r.ONSET, value=sign * sys.float_info.max) for sign in (1, -1)]
+    statistic = result.statistic.model_copy(update={"effect": sys.float_info.max})
+    extreme = {"series": [Series(label="web", measure="size", points=points)], "statistic": statistic}
+    record = r.append(r.opened(store), hypothesis, test, result.model_copy(update=extreme), *rest)
+    assert render(record, "html").count("<img") == 2

@@ -236,7 +236,7 @@ def saturated(store, text, investigation=ID, *, passed=True):
         *tried(1, text, "supports"),
         *tried(2, text, "contradicts", evidence_class="Exploratory", class_reason=text),
         outside_evidence(observation=text, locator=text, preview=text, notes=[text]),
-        likelihood(band=text, assessment={text: text}),
+        likelihood(band=text, assessment={"answer": {"if_true": text}, "permitted_use": text}),
         notice(where=text, evidence="E-003"),
         call(tool=text, request=text, decision="deny", authority=None, status="denied", reasons=[text]),
         request(calls=[m.ExactCall(tool=text, target=text, parameters={text: text}, digest="")]),

@@ -87,7 +87,9 @@ def _test(report: Report, test: m.PlannedTest) -> Card:
 def _statistic(test: m.PlannedTest, found: m.Statistic | None) -> list[tuple[str, object]]:
     if not found:
         return []
-    values = f"{w.number(found.affected_value, test.design)} against {w.number(found.control_value, test.design)}"
+    gap = test.design.kind == "change" and test.design.control != "none"
+    levels = (w.number(value, test.design, difference=gap) for value in (found.affected_value, found.control_value))
+    values = ("gap to the controls: " if gap else "") + " against ".join(levels)
     family = f"threshold {test.threshold:.3g} in a family of {test.family_size}"
     return [
         ("Statistic", f"{values} ({w.sizes(found, test.design)}); {found.method}, p = {found.p_value:.2g}; {family}")

@@ -13,7 +13,6 @@ from rca_azure.report.blocks import (
     Table,
     Tone,
     Tree,
-    Unavailable,
     fields,
     table,
 )
@@ -155,24 +154,25 @@ def _likelihoods(report: Report) -> list[Block]:
 
 
 def _likelihood(likelihood: m.Likelihood) -> Card:
-    answer = likelihood.assessment.get("answer")
-    stated = {**(answer if isinstance(answer, dict) else {}), **likelihood.assessment}
-    rows = [
-        (name.replace("_", " ").capitalize(), _range(value) if name.endswith("_range") else value)
-        for name, value in stated.items()
-        if name not in ("answer", "band", "direction", "label")
-    ]
+    derived = likelihood.assessment
+    answer = derived.get("answer", {})
+    ranges = f"ratio {_range(derived.get('ratio_range'))}; from even odds, {_range(derived.get('probability_range'))}"
+    seen = "had seen" if likelihood.saw_statistics else "had not seen"
+    assessor = f"{likelihood.model or 'No named model'} on host {likelihood.host}, at {w.moment(likelihood.at)}"
     details = fields(
-        *rows,
-        ("Assessor had seen the statistics", "Yes" if likelihood.saw_statistics else "No"),
-        ("Assessed", f"{w.moment(likelihood.at)} on host {likelihood.host}"),
-        ("Model", likelihood.model or Unavailable("no model was named")),
+        ("If the hypothesis holds", answer.get("if_true")),
+        ("If it does not", answer.get("if_false")),
+        ("Strongest alternative", answer.get("strongest_alternative")),
+        ("Dependence", answer.get("dependence")),
+        ("Would change it most", answer.get("would_change")),
+        ("Range, uncalibrated", ranges if derived.get("ratio_range") else None),
+        ("Permitted use", f"{str(derived.get('permitted_use')).replace('_', ' ')} ({likelihood.evidence_class})"),
+        ("Assessor", f"{assessor}; {seen} the statistics; {likelihood.reasoning_confidence} reasoning confidence"),
         why="the assessor gave none",
     )
     return Card(f"{likelihood.evidence} on {likelihood.hypothesis}", [details], likelihood.id, likelihood.band)
 
 
-def _range(bounds: object) -> str | None:
-    if not isinstance(bounds, list | tuple):
-        return None
-    return " to ".join("unbounded" if bound is None else f"{bound:.2g}" for bound in bounds)
+def _range(bounds: list[float | None] | None) -> str:
+    low, high = bounds or (None, None)
+    return f"{low or 0:.2g} or more" if high is None else f"{low or 0:.2g} to {high:.2g}"
