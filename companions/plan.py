@@ -15,13 +15,17 @@ MAX_PLAN_BYTES = 1_000_000
 MAX_TESTS = 200
 METHODS = {"rate": ("boschloo", "barnard"), "mean": ("permutation", "welch")}
 
+
+def _as_texts(given: Any) -> list[Any]:
+    values = given if isinstance(given, list) else [given]
+    return [json.dumps(value) if isinstance(value, int) else value for value in values]
+
+
 Text = Annotated[str, Field(min_length=1, max_length=2000)]
 _Scalar = str | float | bool
 Values = Annotated[
     list[Annotated[str, Field(max_length=2000)]],
-    BeforeValidator(
-        lambda given: given if isinstance(given, list) else [given], json_schema_input_type=_Scalar | list[_Scalar]
-    ),
+    BeforeValidator(_as_texts, json_schema_input_type=_Scalar | list[_Scalar]),
 ]
 
 
@@ -118,7 +122,7 @@ def _mapping(pairs: list[tuple[Any, Any]]) -> dict[str, Any]:
     for key, value in pairs:
         if not isinstance(key, str) or key in mapping:
             raise ValueError(f"the key {key} is given twice" if isinstance(key, str) else "a key is not text")
-        mapping[key] = json.dumps(value) if isinstance(value, bool) else value
+        mapping[key] = value
     return {key: value for key, value in mapping.items() if value is not None and key != "$schema"}
 
 
@@ -135,3 +139,7 @@ def _loader() -> Any:
         "tag:yaml.org,2002:map", lambda loader, node: _mapping(loader.construct_pairs(node, True))
     )
     return TextLoader
+
+
+if __name__ == "__main__":
+    print(json.dumps(plan_schema(), indent=2))

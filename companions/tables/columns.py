@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from companions.errors import CompanionsError
-from companions.tables.dates import looks_like_a_date, to_instants
-from companions.tables.numbers import DecimalMark, looks_like_a_number, to_numbers
+from companions.tables.dates import from_iso, looks_like_a_date, to_instants
+from companions.tables.numbers import DecimalMark, from_plain, looks_like_a_number, to_numbers
 
 Declared = Callable[[str], Literal["string", "dynamic"] | None]
 """Says, from its name, that a column is text or JSON whatever its cells look like."""
@@ -67,6 +67,8 @@ def with_types(
 def _typed(
     name: str, column: pa.ChunkedArray, declared: Declared, mark: DecimalMark | None
 ) -> tuple[pa.ChunkedArray | pa.Array, str]:
+    if not is_label(name, declared) and (clean := _clean(column, mark)) is not None:
+        return clean, ""
     # Where the parser kept each distinct cell once, all the work is done on those alone.
     coded = column.combine_chunks() if pa.types.is_dictionary(column.type) else None
     text = pc.utf8_trim_whitespace(column if coded is None else coded.dictionary)
@@ -84,6 +86,15 @@ def _typed(
     if len(distinct.dictionary) == len(text):
         return pa.DictionaryArray.from_arrays(coded.indices, text, safe=False), problem
     return distinct.take(coded.indices), problem
+
+
+def _clean(column: pa.ChunkedArray, mark: DecimalMark | None) -> pa.ChunkedArray | None:
+    """The quick way for what a program wrote: ISO times or plain numbers, with no gaps and no stray spaces."""
+    if pa.types.is_dictionary(column.type) or column.null_count or not len(column):
+        return None
+    if mark == "." and (numbers := from_plain(column)) is not None:
+        return None if _are_labels(column, numbers) else numbers
+    return from_iso(column)
 
 
 def _values(text: pa.Array, mark: DecimalMark | None) -> pa.Array | None:
@@ -124,7 +135,7 @@ def _are_labels(text: pa.Array, numbers: pa.Array) -> bool:
         return True
     if pa.types.is_integer(numbers.type):
         return False
-    if pc.max(numbers).as_py() >= 2**63 and pc.all(pc.utf8_is_digit(text)).as_py():
+    if (pc.max(numbers).as_py() or 0) >= 2**63 and pc.all(pc.utf8_is_digit(text)).as_py():
         return True
     if len(pc.unique(text[:SAMPLE])) > _FEW:
         return False

@@ -27,14 +27,20 @@ def looks_like_a_date(text: str) -> bool:
     return bool(re.match(_DATE, text) or re.match(_NAMED_MONTH, text))
 
 
-def to_instants(text: pa.Array) -> pa.Array:
-    """Times without an offset are taken as UTC. Raises when a value is no time, or could be two."""
+def from_iso(text: pa.Array) -> pa.Array | None:
     for iso in (pa.timestamp("ns", "UTC"), pa.timestamp("ns")):
         try:
             text[:1].cast(iso)  # A cast that fails does so only after trying every value.
             return text.cast(iso).cast(INSTANT, safe=False)
         except pa.ArrowInvalid:
             continue
+    return None
+
+
+def to_instants(text: pa.Array) -> pa.Array:
+    """Times without an offset are taken as UTC. Raises when a value is no time, or could be two."""
+    if (instants := from_iso(text)) is not None:
+        return instants
     # Browsers put a narrow no-break space before AM and PM.
     text = pc.replace_substring_regex(text, r"[\s\p{Zs}]+", " ")
     if pc.all(pc.match_substring_regex(text, _NAMED_MONTH)).as_py():

@@ -40,8 +40,10 @@ def read_delimited(open_stream: Callable[[], pa.NativeFile], declared: Declared,
     # Columns that repeat themselves are kept as codes, which saves most of the memory and of the later work.
     kinds = {name: _CODED if 2 * len(set(cells)) < len(cells) else pa.string() for name, cells in sample.items()}
     with open_stream() as stream:
-        stream.read(skipped)
-        cells = _parse(stream, names, kinds, delimiter, peek=peek)
+        # Only a quoted cell can hold a line break, and allowing for one slows the parser by a half.
+        quoted = peek or any(b'"' in block for block in iter(lambda: stream.read(_HEAD_BYTES), b""))
+        stream.seek(skipped)
+        cells = _parse(stream, names, kinds, delimiter, quoted=quoted, peek=peek)
     mark = _habit({name: cells for name, cells in sample.items() if not is_label(name, declared)}, delimiter)
     return with_types(without_clutter(cells), declared, dict.fromkeys(names, mark))
 
@@ -74,7 +76,7 @@ def _habit(sample: dict[str, list[str]], delimiter: str) -> DecimalMark | None:
 
 
 def _parse(
-    stream: pa.NativeFile, names: list[str], kinds: dict[str, pa.DataType], delimiter: str, *, peek: bool
+    stream: pa.NativeFile, names: list[str], kinds: dict[str, pa.DataType], delimiter: str, *, quoted: bool, peek: bool
 ) -> pa.Table:
     ragged = []
 
@@ -86,7 +88,7 @@ def _parse(
 
     options = (
         arrow_csv.ReadOptions(column_names=names, block_size=BLOCK_BYTES),
-        arrow_csv.ParseOptions(delimiter=delimiter, newlines_in_values=True, invalid_row_handler=skip_if_blank),
+        arrow_csv.ParseOptions(delimiter=delimiter, newlines_in_values=quoted, invalid_row_handler=skip_if_blank),
         arrow_csv.ConvertOptions(column_types=kinds),
     )
     try:

@@ -130,7 +130,7 @@ def read_workbook(content: bytes, declared: Declared) -> pa.Table:
                 raise CompanionsError(f"it unpacks to over {MAX_UNPACKED_BYTES >> 30} GB.", "Save it as CSV.")
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        sheets = {name: book.get_sheet_by_name(name) for name in visible}
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in visible}
     except (CalamineError, zipfile.BadZipFile) as error:
         raise NotATableError(f"it is not a readable workbook ({error}).", "Save it as xlsx or CSV.") from None
     # A sheet of notes is one column wide.

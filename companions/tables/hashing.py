@@ -132,7 +132,7 @@ def _spelled_out(texts: pa.Array) -> _Column | None:
 
 
 def _row_order(columns: list[Words], rows: int) -> NDArray[np.intp]:
-    """By a 32-bit mix of each row's words, then by the words. One sort of integers costs a tenth of a sort by columns."""
+    """By a 32-bit mix of each row's words, then by the words. One sort of integers is far quicker than many."""
     mixed = np.zeros(rows, np.uint64)
     for start in range(0, rows, _CACHED_ROWS):
         part = mixed[start : start + _CACHED_ROWS]

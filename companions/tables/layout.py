@@ -70,11 +70,16 @@ def without_clutter(cells: pa.Table) -> pa.Table:
     if len(cells) > 1 and _is_total(cells.column(0)):
         cells = cells[:-1]
     matches = []
-    for name, column in zip(cells.column_names, cells.columns, strict=True):
+    # One column without a match settles it, and a coded one does so soonest.
+    for name, column in sorted(zip(cells.column_names, cells.columns, strict=True), key=_is_uncoded):
         matches.append(_among(column, "", name))
         if not pc.any(matches[-1]).as_py():
             return cells
     return cells.filter(pc.invert(reduce(pc.and_, matches))) if matches else cells
+
+
+def _is_uncoded(named: tuple[str, pa.ChunkedArray]) -> bool:
+    return not pa.types.is_dictionary(named[1].type)
 
 
 def _is_total(first_column: pa.ChunkedArray) -> bool:

@@ -37,7 +37,7 @@ def decimal_mark(cells: Iterable[str]) -> DecimalMark | None:
 
 def to_numbers(text: pa.Array, mark: DecimalMark | None) -> pa.Array:
     """``mark`` is the file's habit, if known; it decides only where the column itself could be read both ways."""
-    if mark == "." and (plain := _plain(text)) is not None:
+    if mark == "." and (plain := from_plain(text)) is not None:
         return plain
     fits = {option: pc.match_substring_regex(text, pattern) for option, pattern in _NUMBER.items()}
     readings = [option for option in fits if pc.all(fits[option]).as_py()]
@@ -46,7 +46,7 @@ def to_numbers(text: pa.Array, mark: DecimalMark | None) -> pa.Array:
         raise CompanionsError(f"{odd[0].as_py()[:60]!r} is not a number.", "Correct it, or leave the cell empty.")
     chosen = readings[0] if len(readings) == 1 else mark or _only_sensible_mark(text)
     text = pc.replace_substring_regex(text, rf"{_GROUPING[chosen]}|^\+", "")
-    numbers = _plain(pc.replace_substring(pc.replace_substring(text, ",", "."), "\u2212", "-"))
+    numbers = from_plain(pc.replace_substring(pc.replace_substring(text, ",", "."), "\u2212", "-"))
     if numbers is None:
         raise CompanionsError("its digits are not numbers.", "Write them with 0 to 9.")
     return numbers
@@ -62,15 +62,13 @@ def _only_sensible_mark(text: pa.Array) -> DecimalMark:
     )
 
 
-def _plain(text: pa.Array) -> pa.Array | None:
+def from_plain(text: pa.Array) -> pa.Array | None:
     try:
         # Arrow would read 0x1F as an integer, so reals come first.
         text[:100].cast(pa.float64())
         reals = text.cast(pa.float64())
     except pa.ArrowInvalid:
         return None
-    if not pc.all(pc.equal(reals, pc.trunc(reals))).as_py():
-        return reals
     try:
         text[:100].cast(pa.int64())
         return text.cast(pa.int64())

@@ -54,7 +54,7 @@ def read_table(source: TableSource) -> pd.DataFrame:
         if pa.types.is_dictionary(column.type) or isinstance(column.type, pa.JsonType):
             column = column.cast(getattr(column.type, "value_type", pa.string()))
         columns[name] = column.to_pandas(types_mapper=nullable.get if column.null_count else None)
-    return pd.DataFrame(columns, copy=False)
+    return pd.DataFrame(columns, copy=True)  # Arrow's own buffers are read-only.
 
 
 def read_arrow(source: TableSource, declared: Declared = undeclared, *, peek: bool = False) -> pa.Table:

@@ -3,13 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 from typing import Literal
 
-from companions import Outcome, analyse, holm, table_sha256
+import pandas as pd
+
+from companions import Outcome, holm, table_sha256
 from companions.plan import Plan, PlannedTest
 from companions.tables.reader import TableSource, read_arrow
-from rca_azure.errors import InputError, RefusedError
+from rca_azure.errors import RefusedError
+from rca_azure.investigation.declared import analyse_table
+from rca_azure.investigation.export import Export
 from rca_azure.model import Model
+from rca_azure.policy.kql_adapter import to_sql
 from rca_azure.record.design import Design
 from rca_azure.sources.app_insights_schema import declared_type
 
@@ -42,28 +49,28 @@ class Comparison(Model):
 
 def compare(source: TableSource, plan: Plan) -> Comparison:
     """Runs the plan on a file, a stream or a DataFrame."""
-    from rca_azure.investigation.export import Export
-
-    rows = read_arrow(source, declared_type)
-    if not rows.num_rows:
-        raise InputError("The table has no rows.", "Check the export.")
-    content = table_sha256(rows)
-    if plan.table_sha256 not in (None, content):
-        raise RefusedError(
-            f"The table is not the one that the plan pins: its hash is {content}.",
-            "Give the table that the plan was written for, or write a new plan.",
-        )
-    export = Export(rows, plan)
-    # Every test is checked before any runs, so that a mistyped name cannot cost the family a member.
-    designs = [export.design(test) for test in plan.tests]
-    outcomes = [export.run(design, test.method) for design, test in zip(designs, plan.tests, strict=True)]
-    return _family(content, rows.num_rows, plan.alpha, plan.tests, designs, outcomes)
+    if isinstance(source, str) and source == "-":
+        source = read_arrow(source, declared_type)  # Ctrl-C would not reach a thread that waits for input.
+    # Reading and hashing leave the interpreter free, so they overlap with its slow imports and with the tests.
+    with ThreadPoolExecutor(1) as background:
+        reading = background.submit(read_arrow, source, declared_type)
+        hashing = background.submit(lambda: table_sha256(reading.result()))
+        to_sql("print 1", {})
+        import_module("scipy.special")
+        rows = reading.result()
+        if plan.table_sha256 and plan.table_sha256 != hashing.result():
+            raise RefusedError(
+                f"The table is not the one that the plan pins: its hash is {hashing.result()}.",
+                "Give the table that the plan was written for, or write a new plan.",
+            )
+        export = Export(rows, plan)
+        designs = [export.design(test) for test in plan.tests]
+        outcomes = [export.run(design, test.method) for design, test in zip(designs, plan.tests, strict=True)]
+    return _family(hashing.result(), rows.num_rows, plan.alpha, plan.tests, designs, outcomes)
 
 
 def pinned(source: TableSource, plan: Plan) -> Plan:
     """The plan, checked against the table and bound to its content. No result is computed."""
-    from rca_azure.investigation.export import Export
-
     rows = read_arrow(source, declared_type)
     export = Export(rows, plan)
     for test in plan.tests:
@@ -73,8 +80,6 @@ def pinned(source: TableSource, plan: Plan) -> Plan:
 
 def compare_counts(affected: Counts, control: Counts, test: PlannedTest, alpha: float) -> Comparison:
     """From each cohort's events and independent units."""
-    import pandas as pd
-
     cells = [
         (is_affected, total, units)
         for is_affected, (events, size) in ((True, affected), (False, control))
@@ -84,7 +89,7 @@ def compare_counts(affected: Counts, control: Counts, test: PlannedTest, alpha: 
     table = pd.DataFrame(cells, columns=["affected", "total", "units"]).astype({"affected": bool})
     table = table.assign(unit="", rows=1, weight=1.0, missing=0)
     design = Design(kind="comparison", table="counts", affected={"cohort": "first"}, unit="*", rate=test.rate)
-    outcome = analyse(table, "rate", method=test.method, alpha=alpha)
+    outcome = analyse_table(design, table, alpha, test.method)
     return _family(table_sha256(table), affected[1] + control[1], alpha, [test], [design], [outcome])
 
 

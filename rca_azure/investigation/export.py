@@ -11,7 +11,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from companions import Outcome, analyse_change
+import companions
+from companions import Outcome
 from companions.plan import Plan, PlannedTest
 from companions.tables.columns import problem_of, with_types
 from rca_azure.config import Limits
@@ -38,6 +39,8 @@ _COUNTS_TIME = re.compile(
 
 class Export:
     def __init__(self, rows: pa.Table, plan: Plan) -> None:
+        if not rows.num_rows:
+            raise InputError("The table has no rows.", "Check the export.")
         self._plan = plan
         self._rows = file_tables.with_times(_with_typed_measures(rows, plan))
         self._stored = file_tables.in_memory(self._rows)
@@ -185,7 +188,7 @@ class Export:
         if len(series) > _MOST_BUCKETS:
             raise InputError(f"{design.unit} has over {_MOST_BUCKETS:,} different times.", "Give a bucket size.")
         buckets = pd.date_range("2000-01-01", periods=len(series), freq="min", tz="UTC")
-        return analyse_change(
+        return companions.analyse_change(
             series.assign(bucket=buckets, after=series["affected"], affected=True), alpha=self._plan.alpha
         )
 

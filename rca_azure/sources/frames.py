@@ -83,7 +83,7 @@ def from_arrow(table: pa.Table, types: dict[str, ColumnType]) -> pd.DataFrame:
             series[name] = pd.Series(column.fill_null("").to_pandas(), dtype="str")
         else:
             series[name] = column.to_pandas(types_mapper=nullable.get)
-    return pd.DataFrame(series, copy=False)
+    return pd.DataFrame(series, copy=True)  # Arrow's own buffers are read-only.
 
 
 def _from_cells(cells: list[Any], kind: ColumnType, json_text: bool) -> pa.Array:

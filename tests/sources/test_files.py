@@ -1,0 +1,118 @@
+import hashlib
+from datetime import UTC, datetime, timedelta
+
+import pandas as pd
+import pytest
+
+from companions import CompanionsError
+from rca_azure.errors import InputError
+from rca_azure.policy.calls import ApprovedQuery
+from rca_azure.sources.files import FileSource
+from rca_azure.times import Window
+
+NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
+HOUR = Window(start=NOON, end=NOON + timedelta(hours=1))
+CSV = "timestamp,n\n2026-03-01T12:00:00Z,1\n2026-03-01T12:01:00Z,2\n"
+PORTAL = (
+    '\ufeff"TimeGenerated [UTC]",ResultCode,AppVersion,Success,Properties\r\n'
+    '"3/1/2026, 12:00:00.000 PM",200,2.10,True,"{""tier"":""free""}"\r\n'
+    '"3/1/2026, 12:01:00.000 PM",500,2.10,False,\r\n'
+)
+
+
+@pytest.fixture
+def export(tmp_path):
+    def write(files, **options):
+        for name, content in files.items():
+            path = tmp_path / "export" / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content.encode() if isinstance(content, str) else content.to_parquet())
+        return FileSource("export", [tmp_path / "export"], **options)
+
+    return write
+
+
+def ask(source, table, rest=""):
+    return source.run(ApprovedQuery(table + rest, HOUR, (table,)))
+
+
+def test_folder_without_tables_is_refused(export):
+    with pytest.raises(InputError, match="holds no table"):
+        export({"README.md": "a,b\n1,2\n", "case.json": '{"onset": "soon"}'})
+
+
+def test_damaged_table_is_not_passed_over(export):
+    with pytest.raises(CompanionsError, match=r"cut\.csv"):
+        export({"good.csv": CSV, "cut.csv": CSV + "2026-03"})
+
+
+def test_unreadable_time_column_is_not_taken_for_a_timeless_table(export):
+    with pytest.raises(InputError, match="day or the month first"):
+        export({"a.csv": "timestamp,n\n03/04/2026 12:00,1\n"})
+
+
+def test_mistyped_table_or_time_column_gets_the_nearest_name(export):
+    with pytest.raises(InputError, match="Did you mean metrics"):
+        export({"metrics.csv": CSV}, tables=["metric"])
+    reply = ask(export({"metrics.csv": CSV}, tables={"metrics": "timestmp"}), "metrics")
+    assert (reply.status, reply.advice) == ("failed", "Did you mean timestamp?")
+
+
+def test_query_sees_only_the_tables_that_were_approved(export):
+    assert ask(export({"a.csv": CSV, "b.csv": CSV}), "a", " | union b").status == "failed"
+
+
+def test_path_that_looks_like_a_pattern_reads_that_file_alone(export):
+    source = export({"a[b].parquet": pd.DataFrame({"n": [1]}), "ab.parquet": pd.DataFrame({"n": [2]})})
+    assert ask(source, "a_b").rows()["n"].tolist() == [1]
+
+
+def test_each_table_file_gets_a_legal_name(export):
+    files = {"query_data (1).csv": CSV, "2026.csv": CSV, "calls.csv": "caller,callee\na,b\n", "LICENSE": "MIT, it says"}
+    assert export(files).scope.tables == {"_2026": "timestamp", "calls": None, "query_data_1": "timestamp"}
+
+
+def test_portal_export_has_the_types_of_the_workspace(export):
+    source = export({"AppRequests.csv": PORTAL})
+    assert list(source.columns("AppRequests").values()) == ["datetime", "string", "string", "bool", "dynamic"]
+    rows = ask(source, "AppRequests", " | where TimeGenerated >= ago(1h) and Properties.tier == 'free'").rows()
+    assert rows.to_numpy().tolist() == [[NOON, "200", "2.10", True, {"tier": "free"}]]
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        {"time": [1772366400, 1772366460]},
+        {"timestamp_ms": [1772366400000.0, 1772366460000.0]},
+        {"startTimeUnixNano": [1772366400 * 10**9, 1772366460 * 10**9]},
+        {"timestamp": ["2026-03-01T12:00:00Z", "2026-03-01T12:01:00Z"]},
+        {"born": [NOON - timedelta(days=9)] * 2, "TimeGenerated": [NOON, NOON + timedelta(minutes=1)]},
+        {"response_time": [3.5, 4.5], "seen": [NOON, NOON + timedelta(minutes=1)]},
+    ],
+)
+def test_time_column_is_recognised(export, times):
+    span = export({"a.parquet": pd.DataFrame(times)}).coverage("a")
+    assert (span.start, span.length) == (NOON, timedelta(minutes=1, microseconds=1))
+
+
+def test_table_can_be_declared_timeless(export):
+    source = export({"a.csv": CSV, "b.csv": CSV}, tables={"a": None})
+    assert (source.scope.tables, source.coverage("a")) == ({"a": None}, None)
+
+
+def test_shards_are_one_table_and_a_copy_counts_once(export):
+    later = "timestamp,n\n2026-03-01T12:02:00Z,0.5\n"
+    files = {"a-001.csv": CSV, "a-002.csv": later, "a-003.csv": CSV, "b/part-0.csv": CSV, "b/part-1.csv": later}
+    source = export(files)
+    assert [ask(source, table).rows()["n"].sum() for table in source.scope.tables] == [3.5, 3.5]
+
+
+def test_one_table_in_two_formats_counts_once_and_two_tables_both_stay(export):
+    same = pd.DataFrame({"n": [2, 1], "timestamp": [NOON + timedelta(minutes=1), NOON]})
+    source = export({"a.csv": CSV, "a.parquet": same, "b.csv": CSV, "b.parquet": same.assign(n=0)})
+    assert sorted(source.scope.tables) == ["a", "b", "b_csv"]
+
+
+def test_rule_04_file_is_identified_by_its_content(export):
+    source = export({"a.csv": CSV, "b.csv": CSV})
+    assert source.lineage("a") == source.lineage("b") == hashlib.sha256(CSV.encode()).hexdigest()
