@@ -117,7 +117,8 @@ class Project(Model):
 
 class Config(Model):
     host: Literal["generic", "azure-sre"] = "generic"
-    credential: Literal["azure-cli", "managed-identity", "workload-identity", "environment"] | None = None
+    credential: Literal["azure-cli", "managed-identity", "workload-identity", "environment"] = "azure-cli"
+    """One and no chain of attempts, in which a broken managed identity would hand over to someone's broader login."""
     client_id: str | None = None
     cloud: Literal["public", "us-government", "china"] = "public"
     sources: dict[Name, SourceConfig] = {}

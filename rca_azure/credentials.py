@@ -17,9 +17,10 @@ if TYPE_CHECKING:
     from azure.core.credentials import AccessToken, TokenCredential
 
 _RENEW_SECONDS = 300
+_SHORTEST_SECRET = 16
 _SIGN_IN = {
     "azure-cli": "Run `az login`, or set `credential` in the configuration.",
-    "managed-identity": "Check that this machine has a managed identity, and that client_id names a user-assigned one.",
+    "managed-identity": "Check this machine's managed identity and client_id; elsewhere set `credential: azure-cli`.",
     "workload-identity": "Set AZURE_TENANT_ID, AZURE_CLIENT_ID and AZURE_FEDERATED_TOKEN_FILE.",
     "environment": "Set AZURE_TENANT_ID, AZURE_CLIENT_ID, and AZURE_CLIENT_CERTIFICATE_PATH or AZURE_CLIENT_SECRET.",
 }
@@ -57,29 +58,35 @@ class SharedCredential:
         pass
 
 
-def credential_kind(config: Config) -> str:
-    """Never a chain of attempts, in which a broken managed identity would hand over to someone's broader login."""
-    return config.credential or ("managed-identity" if config.host == "azure-sre" else "azure-cli")
-
-
 def credential(config: Config) -> SharedCredential:
     with _building:
-        return _shared(credential_kind(config), config.client_id, config.cloud)
+        return _shared(config.credential, config.client_id, config.cloud)
 
 
 def sign_in_advice(config: Config) -> str:
-    return _SIGN_IN[credential_kind(config)]
+    return _SIGN_IN[config.credential]
+
+
+def http_secret() -> str:
+    """What a caller of ``serve --http`` presents."""
+    secret = os.environ.get("RCA_AZURE_HTTP_SECRET", "").strip()
+    if len(secret) < _SHORTEST_SECRET:
+        raise InputError(
+            "HTTP always demands a bearer secret.",
+            f"Put one of at least {_SHORTEST_SECRET} characters in RCA_AZURE_HTTP_SECRET.",
+        )
+    return secret
 
 
 @cache
 def _shared(kind: str, client_id: str | None, cloud: str) -> SharedCredential:
     try:
-        return SharedCredential(build_credential(kind, client_id, CLOUDS[cloud].login))
+        return SharedCredential(_build(kind, client_id, CLOUDS[cloud].login))
     except (ValueError, OSError):
         raise InputError(f"The {kind} credential is not set up.", _SIGN_IN[kind]) from None
 
 
-def build_credential(kind: str, client_id: str | None, authority: str) -> TokenCredential:
+def _build(kind: str, client_id: str | None, authority: str) -> TokenCredential:
     from azure import identity
 
     # It logs each failure as a warning before raising it, which would print the cause twice.

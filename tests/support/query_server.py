@@ -174,7 +174,8 @@ def _semantic(reply):
 
 def _cells(frame, *, json_text):
     kinds = {
-        name: "dynamic" if kind == object else _TYPES.get(kind.kind, "string") for name, kind in frame.dtypes.items()
+        name: "dynamic" if kind.name == "object" else _TYPES.get(kind.kind, "string")
+        for name, kind in frame.dtypes.items()
     }
     write = {
         # A whole second goes without a fraction, and any other time with up to seven digits.

@@ -1,0 +1,111 @@
+"""Tries what a configuration names, the way an investigation would use it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Literal
+
+from companions.errors import CompanionsError
+from rca_azure.config import Config, home
+from rca_azure.errors import RcaError, StoreError, nearest
+from rca_azure.sources.opening import open_source
+from rca_azure.sources.protocol import AbsentTableError, Source
+from rca_azure.times import Window, format_duration, now
+
+# No investigation has this ID, since there is no year 0.
+_PROBE = "00000000-00000000"
+
+
+@dataclass(frozen=True)
+class Check:
+    status: Literal["ok", "note", "fail", "confirm"]
+    """``confirm`` is a step that only a person can take."""
+    subject: str
+    finding: str
+    advice: str = ""
+
+
+def check_setup(config: Config) -> Iterator[Check]:
+    if not config.sources:
+        yield Check("note", "sources", "None is configured.", "Files need none; `rca-azure init` shows how to add one.")
+    for name in config.sources:
+        try:
+            yield from _check_source(name, config)
+        except (RcaError, CompanionsError) as error:
+            yield Check("fail", name, error.message, error.advice)
+    yield _check_store(config)
+    for name, project in config.projects.items():
+        for folder in (*project.repositories.values(), *project.runbooks):
+            if not folder.is_dir():
+                yield Check("fail", f"project {name}", f"{folder} is not a folder.", "Correct the path.")
+
+
+def _check_source(name: str, config: Config) -> Iterator[Check]:
+    """A fault of the whole source is raised at its first table, so that it is reported once."""
+    source, absent = open_source(name, config), 0
+    for table in source.scope.tables:
+        try:
+            yield _check_table(source, table, config)
+        except AbsentTableError as error:
+            absent += 1
+            # Of the usual tables a workspace may well lack some.
+            status: Literal["fail", "note"] = "fail" if config.sources[name].tables else "note"
+            yield Check(status, f"{name}/{table}", error.message, error.advice)
+    if absent == len(source.scope.tables):
+        yield Check("fail", name, "None of its tables can be queried.", "List them under tables, and check the role.")
+
+
+def _check_table(source: Source, table: str, config: Config) -> Check:
+    subject, columns, time = f"{source.scope.name}/{table}", source.columns(table), source.scope.tables[table]
+    if time and columns.get(time) != "datetime":
+        times = [name for name, kind in columns.items() if kind == "datetime"]
+        return Check(
+            "fail", subject, f"It has no time column {time}.", f"Name one under tables. {nearest(time, times)}"
+        )
+    found = f"{len(columns)} columns"
+    if not source.scope.remote:
+        return Check("ok", subject, f"{found}.")
+    span, end = timedelta(days=min(1, config.limits.window_days)), now()
+    recent = f" in the last {format_duration(span)}" if time else ""
+    if _has_rows(source, table, Window(start=end - span, end=end), config):
+        return Check("ok", subject, f"{found}, and rows{recent}.")
+    advice = "If you expect some, check the ingestion, the daily cap and any role that is limited to certain rows."
+    return Check("note", subject, f"{found}, but no rows{recent}.", advice)
+
+
+def _has_rows(source: Source, table: str, window: Window, config: Config) -> bool:
+    from rca_azure.policy.calls import QueryCall, Scope, release
+    from rca_azure.policy.decision import decide
+    from rca_azure.policy.literals import identifier
+
+    call = QueryCall(source.scope.name, f"{identifier(table)} | take 1 | count", window)
+    decision = decide(call, Scope({call.source: source.scope}, window, by_person=True), config)
+    return bool(source.run(release(call, decision)).rows().to_numpy().any())
+
+
+def _check_store(config: Config) -> Check:
+    """Writes a file and a key, and deletes them. The ledger is only read, since it may be immutable."""
+    from rca_azure.record.stores.opening import open_store
+
+    where = config.store.account_url if config.store.kind == "blob" else config.store.path or home()
+    try:
+        store = open_store(config)
+    except RcaError as error:
+        return Check("fail", "store", error.message, error.advice)
+    steps: list[tuple[str, str, Callable[[], object]]] = [
+        ("ledger", "Reader", lambda: store.read_decisions(_PROBE)),
+        ("keys", "Contributor", lambda: store.pseudonym_key(_PROBE)),
+        ("records", "Contributor", lambda: store.write_file(_PROBE, "doctor", b"")),
+        ("records", "Contributor", lambda: store.delete(_PROBE)),
+    ]
+    for container, role, step in steps:
+        try:
+            step()
+        except StoreError as error:
+            needed = f"Give this identity Storage Blob Data {role} on the {container} container."
+            return Check(
+                "fail", "store", error.message, needed if "PermissionMismatch" in error.message else error.advice
+            )
+    return Check("ok", "store", f"{where} takes records and keys, and its ledger can be read.")

@@ -1,0 +1,88 @@
+import json
+import re
+
+import pytest
+
+from rca_azure.config import load_config
+from tests.support import remote as fixtures
+from tests.support.loopback import Loopback, Response, error, sign_in, trust
+
+server, waits = fixtures.server, fixtures.waits
+
+
+@pytest.fixture
+def doctor(rca, monkeypatch):
+    def doctor(**config):
+        monkeypatch.setenv("RCA_AZURE_CONFIG_YAML", json.dumps(config))
+        result = rca("doctor", "--json")
+        checks = json.loads(result.stdout)["checks"]
+        return result.exit_code, {
+            one["subject"]: f"{one['status']}: {one['finding']} {one['advice']}" for one in checks
+        }
+
+    return doctor
+
+
+def test_init_overwrites_nothing(rca, tmp_path):
+    (tmp_path / "rca.yaml").write_text("mine")
+    (tmp_path / "link.yaml").symlink_to(tmp_path / "elsewhere")
+    for path in (tmp_path, tmp_path / "rca.yaml", tmp_path / "link.yaml"):
+        assert rca("init", path).exit_code == 2
+    assert (tmp_path / "rca.yaml").read_text() == "mine" and not (tmp_path / "elsewhere").exists()
+
+
+def test_init_writes_where_the_commands_look(rca, home, tmp_path, monkeypatch):
+    assert json.loads(rca("init", "--json").stdout) == {"path": str(home / "rca.yaml")}
+    assert (home.stat().st_mode & 0o777, (home / "rca.yaml").stat().st_mode & 0o777) == (0o700, 0o600)
+    monkeypatch.setenv("RCA_AZURE_CONFIG", str(tmp_path / "new" / "other.yaml"))
+    rca("init")
+    assert load_config().sources == {}
+
+
+def test_every_example_in_the_starter_is_valid(rca, home):
+    rca("init")
+    path = home / "rca.yaml"
+    path.write_text(re.sub(r"(?m)^#(?=\w|  )", "", path.read_text()))
+    assert {source.kind for source in load_config().sources.values()} == {
+        "log-analytics",
+        "app-insights",
+        "kusto",
+        "files",
+    }
+
+
+@pytest.mark.parametrize(
+    ("kind", "role"),
+    [("log-analytics", "Log Analytics Reader"), ("app-insights", "Monitoring Reader"), ("kusto", "Viewer")],
+)
+def test_doctor_names_the_missing_role_once(doctor, server, kind, role):
+    server.inject(error(403, "Forbidden", "No."))
+    code, checks = doctor(sources={"prod": server.source(kind)})
+    assert (code, list(checks), len(server.requests)) == (1, ["prod", "store"], 1)
+    assert role in checks["prod"]
+
+
+def test_doctor_names_the_role_that_the_store_lacks(doctor, monkeypatch, tmp_path):
+    trust(monkeypatch, tmp_path)
+    sign_in(monkeypatch)
+    with Loopback().running(tls=True) as account:
+        account.inject(Response(403, headers={"x-ms-error-code": "AuthorizationPermissionMismatch"}))
+        code, checks = doctor(store={"kind": "blob", "account_url": f"{account.url}/account"})
+    assert code == 1 and "Storage Blob Data Reader on the ledger container" in checks["store"]
+
+
+def test_doctor_fails_a_wrong_table_time_column_or_path(doctor, server, tmp_path):
+    sources = {
+        "adx": server.source("kusto", tables={"AppRequests": "Timestamp", "Nothing": None, "Regions": None}),
+        "export": {"kind": "files", "path": str(tmp_path / "absent")},
+    }
+    code, checks = doctor(sources=sources, projects={"shop": {"runbooks": [str(tmp_path / "absent")]}})
+    failed = {subject for subject, line in checks.items() if line.startswith("fail")}
+    assert (code, failed) == (1, {"adx/AppRequests", "adx/Nothing", "export", "project shop"})
+    assert "TimeGenerated" in checks["adx/AppRequests"] and checks["adx/Regions"].startswith("ok")
+
+
+def test_doctor_only_notes_a_usual_table_that_is_absent_or_quiet(doctor, server, home):
+    code, checks = doctor(sources={"prod": server.source("log-analytics")})
+    assert code == 0 and checks["prod/AppTraces"].startswith("note") and "no rows" in checks["prod/AppRequests"]
+    assert checks["store"].startswith("ok") and not list(home.rglob("0000*"))
