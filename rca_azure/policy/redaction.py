@@ -22,6 +22,7 @@ MAX_DEPTH = 64
 _PSEUDONYM = re.compile(r"anon-[a-z]+-[0-9a-f]{12}")
 _REPLACED = re.compile(rf"{_PSEUDONYM.pattern}|\[removed-[a-z]+\]")
 _PLAIN_WORD = re.compile(r"[a-z0-9-]{1,36}")
+_PASSES = 5
 _SECRETS = ("key", "password", "signature", "token")
 _NOBODY = ("", "0.0.0.0", "::1", "127.0.0.1")
 _PERSONAL, _VERSION = "personal", "version"
@@ -155,16 +156,21 @@ class Redactor:
         return next((shape.category for shape in shapes if shape.pattern.fullmatch(identity)), "user")
 
     @cached_property
-    def _shapes(self) -> tuple[Shape, ...]:
-        return (*secret_shapes(), *address_shapes(), personal_shape(self._personal.names))
+    def _shapes(self) -> list[tuple[re.Pattern[str], Shape]]:
+        shapes = *secret_shapes(), *address_shapes(), personal_shape(self._personal.names)
+        return [(re.compile(shape.clue), shape) for shape in shapes]
 
     def _scanned(self, text: str, where: str, kind: str | None) -> str:
         if _PLAIN_WORD.fullmatch(text) and not text.startswith("xox"):
             return text
-        lowered = text.lower()
-        for shape in self._shapes:
-            if any(clue in lowered for clue in shape.clues) and not (kind == _VERSION and shape.category == "ip"):
-                text = self._replaced(shape, text, where)
+        # A replacement can set apart what was run together with it, so changed text is looked at again.
+        for _ in range(_PASSES):
+            before, lowered = text, text.lower()
+            for clue, shape in self._shapes:
+                if clue.search(lowered) and not (kind == _VERSION and shape.category == "ip"):
+                    text = self._replaced(shape, text, where)
+            if text == before:
+                break
         return text
 
     def _replaced(self, shape: Shape, text: str, where: str) -> str:

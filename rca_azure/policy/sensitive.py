@@ -25,14 +25,15 @@ _VERSION_BEFORE = re.compile(r"(?i)(?:(?:version|release|build|\bver)s?(?: in| i
 _OCTET = r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
 _QUOTED = r"""(?:\\*+["']|\{)"""
 _UNTIL_ITS_QUOTE = (
-    r"""(?<=\\")(?:(?!\\++")(?:[^\n\\]|\\++))++|(?<=")(?:[^"\\\n]|\\.)++|(?<=')(?:[^'\\\n]|\\.|'')++|(?<=\{)[^}"\n]++"""
+    r"""(?<=\\")(?:(?!\\++")(?:[^\n\\]|\\++))++"""
+    r"""|(?<=")(?:[^"\\\n]|\\.)++|(?<=')(?:[^'\\\n]|\\.|'')++|(?<=\{)[^}"\n]++"""
 )
 
 
 class Shape(NamedTuple):
     category: str
-    clues: tuple[str, ...]
-    """The pattern is tried only on text that, in lower case, holds one of these."""
+    clue: str
+    """A quicker pattern, which the text in lower case must hold for the full one to be tried."""
     pattern: re.Pattern[str]
     confirm: Callable[[re.Match[str]], bool] | None = None
 
@@ -85,53 +86,51 @@ def secret_shapes() -> tuple[Shape, ...]:
     return (
         Shape(
             "key",
-            ("private key",),
+            "private key",
             re.compile(r"(?s)(?P<value>-----BEGIN [A-Z ]{0,20}PRIVATE KEY.*?(?:-----END [A-Z ]{0,40}-----|\Z))"),
         ),
-        Shape(
-            "password", ("@",), re.compile(r"://[^\s/:@]{0,200}+:(?P<value>(?:[^\s/@]++@(?=[^\s/@]*+@))*+[^\s/@]++)@")
-        ),
+        Shape("password", "@", re.compile(r"://[^\s/:@]{0,200}+:(?P<value>(?:[^\s/@]++@(?=[^\s/@]*+@))*+[^\s/@]++)@")),
         Shape(
             "token",
-            ("bearer", "basic ", "sharedkey", "negotiate"),
+            "bearer|basic |sharedkey|negotiate",
             re.compile(
                 r"(?i:\b(?:bearer|basic|sharedkey(?:lite)?|negotiate)(?: {1,3}|%20))"
                 r"(?P<value>(?![A-Za-z][a-z_-]*+[.:]?(?![\w+/=~.:-]))[\w+/=~.:-]{8,}+)"
             ),
         ),
-        Shape("token", ("cookie:",), re.compile(r"""(?i)cookie: {0,3}(?P<value>[\w.-]++=[^\r\n"]*+)""")),
-        Shape("token", ("eyj",), re.compile(r"(?<![\w-])(?P<value>eyJ[\w-]{8,}+(?:\.[\w-]*+){1,4})")),
+        Shape("token", "cookie:", re.compile(r"""(?i)cookie: {0,3}(?P<value>[\w.-]++=[^\r\n"]*+)""")),
+        Shape("token", "eyj", re.compile(r"(?<![\w-])(?P<value>eyJ[\w-]{8,}+(?:\.[\w-]*+){1,4})")),
         Shape(
             "signature",
-            ("sig=", "sig%3d", "signature="),
+            "sig=|sig%3d|signature=",
             re.compile(r"(?i)(?:\b|%26|%3f|u0026)(?:sig|signature)(?:=|%3d)(?P<value>[\w%+/=-]{6,}+)"),
         ),
-        Shape("key", ("code=", "key="), re.compile(r"(?i)[?&](?:code|key)=(?P<value>[\w%+/=.-]{20,}+)")),
+        Shape("key", "code=|key=", re.compile(r"(?i)[?&](?:code|key)=(?P<value>[\w%+/=.-]{20,}+)")),
         # In a connection string a password runs to the next semicolon, spaces and all.
         Shape(
             "password",
-            ("pass", "pwd"),
+            "pass|pwd",
             re.compile(rf"""(?i); ?(?:{_PASSWORD}) ?= ?(?P<value>(?![\s"'{{\\]|\[removed-)[^;"\r\n]++)"""),
         ),
-        Shape("password", ("pass", "pwd"), _assigned(_PASSWORD, word)),
-        Shape("key", ("key", "secret"), _assigned(_KEY, word), _is_random),
-        Shape("token", ("token", "authorization", "credential"), _assigned(_TOKEN, word), _is_random),
+        Shape("password", "pass|pwd", _assigned(_PASSWORD, word)),
+        Shape("key", "key|secret", _assigned(_KEY, word), _is_random),
+        Shape("token", "token|authorization|credential", _assigned(_TOKEN, word), _is_random),
         Shape(
             "password",
-            ("--",),
+            "--",
             re.compile(rf"""(?i)--(?:[a-z]{{1,12}}-){{0,2}}(?:{_PASSWORD}|{_KEY}|token) ["']?(?P<value>(?!-){word})"""),
         ),
         # Azure's storage, Cosmos DB and Service Bus keys: 64 or 32 bytes in base 64.
         Shape(
             "key",
-            ("=",),
-            re.compile(r"(?<![A-Za-z0-9+/])(?P<value>[A-Za-z0-9+/]{43}(?:[A-Za-z0-9+/]{43}=)?=)(?![A-Za-z0-9+/=])"),
+            "=",
+            re.compile(r"(?<![A-Za-z0-9+/])(?P<value>[A-Za-z0-9+/]{43}(?:[A-Za-z0-9+/]{43}=)?=)(?!=)"),
         ),
-        Shape("key", ("q~",), re.compile(r"(?<![\w~.-])(?P<value>[\w~.-]{3}\dQ~[\w~.-]{30,}+)")),
-        Shape("key", ("jqqj9",), re.compile(r"(?<![A-Za-z0-9])(?P<value>[A-Za-z0-9]{52}JQQJ9[A-Za-z0-9]{20,}+)")),
+        Shape("key", "q~", re.compile(r"(?<![\w~.-])(?P<value>[\w~.-]{3}\dQ~[\w~.-]{30,}+)")),
+        Shape("key", "jqqj9", re.compile(r"(?<![A-Za-z0-9])(?P<value>[A-Za-z0-9]{52}JQQJ9[A-Za-z0-9]{20,}+)")),
         Shape(
             "token",
-            ("ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "xox", "akia", "sk-", "sk_live_"),
+            "ghp_|gho_|ghs_|ghu_|github_pat_|xox|akia|sk-|sk_live_",
             re.compile(
                 r"(?<![\w-])(?P<value>(?:gh[posu]_|github_pat_|xox[abprs]-|sk_live_)[\w-]{20,}+|AKIA[A-Z0-9]{16}\b"
                 r"|sk-(?=[\w-]*?[A-Z])[\w-]{32,}+)"
@@ -145,20 +144,20 @@ def address_shapes() -> tuple[Shape, ...]:
     return (
         Shape(
             "email",
-            ("@", "%40"),
+            "@|%40",
             re.compile(
                 r"(?<![\w.+'#-])'?+(?P<value>[\w.+'#-]++(?:@|%40)(?:[\w-]{1,63}+\.(?=\w)){1,8}[^\W\d_]{2,24}+)(?![\w-])"
             ),
         ),
         Shape(
             "ip",
-            (".",),
+            r"\.\d{1,3}\.\d{1,3}\.\d",
             re.compile(rf"(?<![A-Za-z\d.])(?P<value>{_OCTET}(?:\.{_OCTET}){{3}})(?![A-Za-z\d]|\.\d)", re.ASCII),
             _is_address,
         ),
         Shape(
             "ip",
-            (":",),
+            r"::|:(?:[\da-f]{1,4}:){6}",
             re.compile(
                 r"(?i)(?<![\w.])(?P<value>(?:[\da-f]{1,4}:){7}[\da-f]{1,4}"
                 r"|(?:[\da-f]{1,4}(?::[\da-f]{1,4}){0,6})?::[\da-f]{1,4}(?::[\da-f]{1,4}){0,6})(?![\w(]|\.\d)",
@@ -175,4 +174,8 @@ def personal_shape(names: Iterable[str]) -> Shape:
     name = "|".join("[_.-]?".join(map(re.escape, parts)) for parts in spelled)
     # After a spaced equals sign an unquoted word is a column in a query, and not somebody's ID.
     bare = r"""(?<![=~] )[^\s"';&,<>()\[\]{}\\]++"""
-    return Shape("user", tuple({parts[0].lower() for parts in spelled}), _assigned(rf"(?<![a-z\d])(?:{name})", bare))
+    return Shape(
+        "user",
+        "|".join({re.escape(parts[0].lower()) for parts in spelled}),
+        _assigned(rf"(?<![a-z\d])(?:{name})", bare),
+    )
