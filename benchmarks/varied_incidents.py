@@ -90,8 +90,8 @@ class VariedIncident:
             return totals.reset_index().rename(columns=self.spelled)
         code = np.where(failed, 503, 200)
         outcome = {
-            "workspace": {"Success": ~failed, "ResultCode": code.astype(str)},
-            "classic": {"success": np.where(failed, "False", "True"), "resultCode": code.astype(str)},
+            "workspace": {"AppRoleName": "api", "Success": ~failed, "ResultCode": code.astype(str)},
+            "classic": {"cloud_RoleName": "api", "success": np.where(failed, "False", "True"), "resultCode": code},
             "log": {"status": code},
         }[self.schema]
         table = rows.rename(columns=self.spelled).assign(**outcome)
@@ -170,7 +170,7 @@ class _World:
         return np.exp(steps[minute, self.host] + steps[minute, -1])
 
     def _cohort(self, size: int, least: float, most: float, *, new: bool = False) -> tuple[dict[str, str], np.ndarray]:
-        """Drawn until it has this share of the traffic and each of its terms narrows it; it has a past unless ``new``."""
+        """Drawn until it has this share of the traffic and each term narrows it. It has a past unless ``new``."""
         rows = self.rows[(self.minute >= 0) == new].head(20_000)
         for _ in range(300):
             names = self.random.choice(PLANTED_IN, size, replace=False)

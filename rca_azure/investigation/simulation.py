@@ -80,7 +80,9 @@ class _Traffic:
 
     def fail(self, among: pd.Series[bool], chance: float, exception: str, message: str, method: str) -> pd.Series[bool]:
         struck = among & (self.random.random(len(self.rows)) < chance)
-        self.rows.loc[struck, ["failed", "exception", "message", "method"]] = [True, exception, message, method]
+        for column, value in (("exception", exception), ("message", message), ("method", method)):
+            self.rows.loc[struck, column] = value
+        self.rows.loc[struck, "failed"] = True
         return struck
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,16 @@ def confirming_design(finding: Finding) -> tuple[Design | None, str]:
             return _design(finding, "change", lasting | carriers), note
     note = "It has no past and no hosts of its own, so the test is of all the traffic that it is part of."
     return _design(finding, "change", lasting, control="rest" if lasting else "none"), note
+
+
+def expected_effect(finding: Finding, design: Design) -> float:
+    """In the unit of the design's measure, diluted by any sound traffic among the affected."""
+    measure, cells = finding.measure, finding.cells
+    rise = measure.level(measure.cube.after, cells) - finding.usual
+    if not isinstance(measure, Failures):
+        rise = math.log(measure.lift(cells))
+    affected = {name: tuple(map(str, np.atleast_1d(values))) for name, values in design.affected.items()}
+    return rise * float(np.average(cells, weights=measure.cube.after.events * measure.cube.cells(affected)))
 
 
 def _design(finding: Finding, kind: str, affected: Terms, **choices: Any) -> Design:

@@ -179,7 +179,8 @@ def measures(cube: Cube) -> list[Measure]:
 
 
 def pair_codes(first: Codes, second: Codes) -> Codes:
-    return pd.factorize(first * (second.max() + 1) + second)[0]
+    codes: Codes = pd.factorize(first * (second.max() + 1) + second)[0]
+    return codes
 
 
 def _squares(totals: Totals, centre: Floats) -> Floats:
@@ -221,4 +222,4 @@ def _backfit(fit: Floats, residuals: Residuals, groupings: Iterable[tuple[Codes,
 
 
 def _chance(log_odds: Floats) -> Floats:
-    return 1 / (1 + np.exp(-log_odds.clip(-16, 16)))
+    return np.reciprocal(1 + np.exp(-log_odds.clip(-16, 16)), dtype=np.float64)

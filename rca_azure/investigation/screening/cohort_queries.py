@@ -89,12 +89,10 @@ class Reader:
         A pair that explains a change leaves all of its excess in each of its two values, so ranking values alone
         loses no such pair.
         """
-        parts = [
-            f"({self._rows()} | {self._totals_by(self._grouping({name: self._text(name)}))} | extend Dimension = {index})"
-            for index, name in enumerate(names)
-        ]
+        margins = (self._totals_by(self._grouping({name: self._text(name)})) for name in names)
+        parts = [f"({self._rows()} | {margin} | extend Dimension = {index})" for index, margin in enumerate(margins)]
         reply = self.telemetry.fetch(f"union {', '.join(parts)}", self.slots.baseline.hull(self.slots.explored))
-        ranked = []
+        ranked: list[tuple[float, str, str]] = []
         for index, name in enumerate(names):
             margin = _assemble(self.table, reply[reply["Dimension"] == index], [name])
             ranked += zip(_surprise(margin), [name] * margin.size, _cell_values(margin, name), strict=True)
@@ -185,7 +183,8 @@ def _assemble(table: RequestTable, reply: pd.DataFrame, names: Sequence[str]) ->
         codes, values = pd.factorize(column, sort=True)
         dimensions[name] = Dimension(name, tuple(values), codes, _bands_duration(reply, codes[cells]))
     after = reply["IsAfter"].to_numpy(bool)
-    return Cube(table, dimensions, *(Totals.of(reply[side], cells[side], len(first)) for side in (~after, after)))
+    earlier, later = (Totals.of(reply[side], cells[side], len(first)) for side in (~after, after))
+    return Cube(table, dimensions, earlier, later)
 
 
 def _bands_duration(reply: pd.DataFrame, values: Codes) -> bool:

@@ -36,6 +36,22 @@ class Finding:
     """Gain less cost; above zero, more than chance would give somewhere among the candidates."""
     twins: tuple[Terms, ...] = ()
 
+    @property
+    def usual(self) -> float:
+        """The level that the baseline leads one to expect."""
+        requests = self.measure.parts(self.measure.cube.after)[1]
+        return self.measure.expected_amount(self.cells) / float(requests[self.cells].sum())
+
+    def members(self) -> list[Finding]:
+        """One for each value of a list; none unless this is a list."""
+        singles = [{name: (value,)} for name, values in self.terms.items() if len(values) > 1 for value in values]
+        cells = [self.cells & self.measure.cube.cells(terms) for terms in singles]
+        return [
+            Finding(self.measure, terms, own, self.support / len(singles))
+            for terms, own in zip(singles, cells, strict=True)
+            if self.measure.has_risen(own)
+        ]
+
 
 @dataclass(frozen=True)
 class _Candidate:
@@ -55,7 +71,7 @@ def search(measure: Measure) -> list[Finding]:
         alike = float(_best_rise(gains.sum(axis=0)))
         candidates = sorted(_candidates(cube, left, gains), key=lambda candidate: -candidate.support)
         # Beside a large rise in everything, a small gain is only misfit.
-        standing_out = (each for each in candidates if each.support > 0 and each.gain > 0.1 * alike)
+        standing_out = (each for each in candidates if each.support > 1 and each.gain > 0.1 * alike)
         best = next((each for each in standing_out if measure.has_risen(left & cube.cells(each.terms))), None)
         if best is None:
             if alike > 2 * _DECISIVE and measure.has_risen(left) and _is_most(cube, left):

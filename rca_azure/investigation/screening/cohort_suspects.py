@@ -7,8 +7,8 @@ from datetime import datetime
 
 import numpy as np
 
-from rca_azure.investigation.screening.cohort_cube import Course, Floats, Mask, Slots, Terms, Totals, ratio, spell
-from rca_azure.investigation.screening.cohort_designs import confirming_design
+from rca_azure.investigation.screening.cohort_cube import Course, Floats, Mask, Slots, Terms, ratio, spell
+from rca_azure.investigation.screening.cohort_designs import confirming_design, expected_effect
 from rca_azure.investigation.screening.cohort_measures import Measure
 from rca_azure.investigation.screening.cohort_search import Finding
 from rca_azure.investigation.screening.cohort_traffic import Gap, Shift
@@ -35,8 +35,7 @@ def from_finding(finding: Finding, course: Course, slots: Slots) -> Suspect:
     measure, terms = finding.measure, finding.terms
     cube, target = measure.cube, spell(terms)
     excess, amount = measure.excess(finding.cells), float(measure.parts(cube.after)[0].sum())
-    usual = measure.expected_amount(finding.cells) / float(measure.parts(cube.after)[1][finding.cells].sum())
-    lasting = _lasting(measure, course.inside, usual)
+    lasting = _lasting(finding, course)
     beyond_chance = -math.expm1(-finding.support / 10)
     beyond_drift = float(np.clip(math.log(measure.lift(finding.cells), measure.least_lift) - 1, 0.01, 1))
     design, covers = confirming_design(finding)
@@ -45,13 +44,13 @@ def from_finding(finding: Finding, course: Course, slots: Slots) -> Suspect:
     notes = [
         covers,
         f"The same requests go by {' and '.join(map(spell, aliases))}." if aliases else "",
-        "The rise did not last." if lasting < 0.3 else "",
+        "The rise did not last." if is_burst(finding, course) else "",
     ]
     return Suspect(
         target=target,
         kind="cohort",
         score=excess / amount * max(lasting, 0.03) * beyond_chance * beyond_drift,
-        moved=_movements(finding, course, slots, usual),
+        moved=_movements(finding, course, slots),
         confirm=design,
         direction="higher",
         next_test=_separating_test(terms, twins[0]) if twins else _next_test(cube.table, terms),
@@ -59,6 +58,7 @@ def from_finding(finding: Finding, course: Course, slots: Slots) -> Suspect:
         twins=tuple(map(spell, twins)),
         notes=tuple(filter(None, notes)),
         series=_level_series(measure, target, course, slots),
+        min_effect=expected_effect(finding, design) / 4 if design else 0.0,
     )
 
 
@@ -68,6 +68,7 @@ def from_shift(shift: Shift, course: Course, slots: Slots) -> Suspect:
     everything = course.inside.events + course.outside.events
     shares = ratio(course.inside.events, everything)
     was, now = (float(side.events[cells].sum() / side.events.sum()) for side in (cube.before, cube.after))
+    own_before, own_after = (measure.level(side, cells) for side in (cube.before, cube.after))
     name = _named(measure)
     return Suspect(
         target=f"more traffic to {target}",
@@ -77,9 +78,7 @@ def from_shift(shift: Shift, course: Course, slots: Slots) -> Suspect:
             Movement(
                 "share of traffic", was, now, _crossing(course.inside.events, everything, was, now, slots), "share"
             ),
-            Movement(
-                f"its {name}", *(measure.level(side, cells) for side in (cube.before, cube.after)), None, measure.unit
-            ),
+            Movement(f"its {name}", own_before, own_after, None, measure.unit),
             Movement(f"overall {name}", measure.level(cube.before), measure.level(cube.after), None, measure.unit),
         ),
         confirm=None,
@@ -111,10 +110,14 @@ def from_gap(gap: Gap, slots: Slots, table: str) -> Suspect:
     )
 
 
-def _lasting(measure: Measure, totals: Totals, usual: float) -> float:
+def is_burst(finding: Finding, course: Course) -> bool:
+    return _lasting(finding, course) < 0.3
+
+
+def _lasting(finding: Finding, course: Course) -> float:
     """Near 1 for a rise that holds through most of the window or is there at its end; near 0 for a burst."""
-    amounts, requests = (part[_AFTER].reshape(4, -1).sum(axis=1) for part in measure.parts(totals))
-    rises = (ratio(amounts, requests) - usual)[requests > 0]
+    amounts, requests = (part[_AFTER].reshape(4, -1).sum(axis=1) for part in finding.measure.parts(course.inside))
+    rises = (ratio(amounts, requests) - finding.usual)[requests > 0]
     if not len(rises) or rises.mean() <= 0:
         return 0.0
     return float(np.clip(max(np.median(rises), rises[-1]) / rises.mean(), 0, 1))
@@ -126,15 +129,15 @@ def _share(measure: Measure, excess: float) -> float:
     return float(excess / max(change, excess))
 
 
-def _movements(finding: Finding, course: Course, slots: Slots, usual: float) -> tuple[Movement, ...]:
+def _movements(finding: Finding, course: Course, slots: Slots) -> tuple[Movement, ...]:
     measure, name = finding.measure, _named(finding.measure)
     is_new = measure.cube.new_terms(finding.terms)
-    was, now = usual if is_new else measure.level(course.inside, _BEFORE), measure.level(course.inside, _AFTER)
+    was, now = finding.usual if is_new else measure.level(course.inside, _BEFORE), measure.level(course.inside, _AFTER)
     own = Movement(name, was, now, _crossing(*measure.parts(course.inside), was, now, slots), measure.unit)
     if not course.outside.rows[_AFTER].any():
         return (own,)
-    elsewhere = (measure.level(course.outside, period) for period in (_BEFORE, _AFTER))
-    return own, Movement(f"{name} elsewhere", next(elsewhere), next(elsewhere), None, measure.unit)
+    others_before, others_after = (measure.level(course.outside, period) for period in (_BEFORE, _AFTER))
+    return own, Movement(f"{name} elsewhere", others_before, others_after, None, measure.unit)
 
 
 def _crossing(amounts: Floats, requests: Floats, was: float, now: float, slots: Slots) -> datetime:

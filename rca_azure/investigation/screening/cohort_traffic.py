@@ -38,8 +38,8 @@ class Shift:
 
 
 def per_minute(amounts: Floats, slots: Slots) -> Floats:
-    minutes = [slots.baseline.length.total_seconds() / 60, slots.explored.length.total_seconds() / 60]
-    return amounts / np.repeat([minutes[0] / Slots.BEFORE, minutes[1] / Slots.AFTER], [Slots.BEFORE, Slots.AFTER])
+    lengths = [slots.start(slot + 1) - slots.start(slot) for slot in (0, Slots.BEFORE)]
+    return ratio(amounts, np.repeat([length / timedelta(minutes=1) for length in lengths], [Slots.BEFORE, Slots.AFTER]))
 
 
 def find_gap(terms: Terms, course: Course, slots: Slots, step: timedelta) -> Gap | None:

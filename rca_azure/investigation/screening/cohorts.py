@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from rca_azure.investigation.screening.cohort_cube import Course, Cube, Dimension, Slots, ratio, sums
 from rca_azure.investigation.screening.cohort_measures import Failures, measures
 from rca_azure.investigation.screening.cohort_queries import Reader
 from rca_azure.investigation.screening.cohort_search import Finding, search
-from rca_azure.investigation.screening.cohort_suspects import MISSING, from_finding, from_gap, from_shift
+from rca_azure.investigation.screening.cohort_suspects import MISSING, from_finding, from_gap, from_shift, is_burst
 from rca_azure.investigation.screening.cohort_traffic import find_gap, mix_shift, most_silent, per_minute
 from rca_azure.investigation.screening.layout import RequestTable, request_tables
 from rca_azure.investigation.screening.suspects import Overrides, Suspect, Telemetry
@@ -40,7 +40,8 @@ def find_cohorts(telemetry: Telemetry, baseline: Window, explored: Window, overr
     merged: dict[str, Suspect] = {}
     for suspect in sorted(_callees_first(leads), key=lambda suspect: -suspect.score):
         merged[suspect.target] = _merge(merged[suspect.target], suspect) if suspect.target in merged else suspect
-    return list(merged.values())[:_MOST_SUSPECTS]
+    best = list(merged.values())[:_MOST_SUSPECTS]
+    return [each for each in best if each.score > best[0].score / 100]
 
 
 def leads_clearly(suspects: Sequence[Suspect]) -> bool:
@@ -68,13 +69,21 @@ def _leads(reader: Reader, cube: Cube) -> Iterator[_Lead]:
     is_alone = silent and not find_gap({}, quietest.others, slots, cube.step)
     if gap := (is_alone and find_gap(silent, quietest, slots, cube.step)) or find_gap({}, whole, slots, cube.step):
         yield _Lead(from_gap(gap, slots, cube.table.name))
-    for finding, course in zip(findings, courses, strict=False):
+    for finding, course in _bursts_apart(reader, zip(findings, courses, strict=False)):
         # A value that was redacted on its way here matches no row.
         if course.inside.rows.any() and not (gap and _only_successes_went_missing(finding, course, slots)):
             yield _Lead(from_finding(finding, course, slots), finding)
     for shift, course in zip(shifts, courses[len(findings) :], strict=True):
         if gap is None:
             yield _Lead(from_shift(shift, course, slots))
+
+
+def _bursts_apart(reader: Reader, found: Iterable[tuple[Finding, Course]]) -> Iterator[tuple[Finding, Course]]:
+    """The cube knows no time, so it may list a value that had a burst with one that stayed bad."""
+    for finding, course in found:
+        members = finding.members()
+        apart = list(zip(members, reader.courses([each.terms for each in members]), strict=True)) if members else []
+        yield from apart if any(is_burst(*member) for member in apart) else [(finding, course)]
 
 
 def _only_successes_went_missing(finding: Finding, course: Course, slots: Slots) -> bool:
@@ -114,10 +123,9 @@ def _callees_first(leads: Sequence[_Lead]) -> Iterator[Suspect]:
             note = f"It accounts for the rise in {' and '.join(caller.target for caller in dragged)}."
             yield replace(suspect, score=max(suspect.score, *own), notes=(*suspect.notes, note))
         else:
-            # Calls are the better witness only when the requests show nothing.
-            rival = max((caller.score for caller, _ in requests), default=0.0)
-            cap = _SECONDARY * rival if rival >= _CLEAR_SCORE else suspect.score
-            yield replace(suspect, score=min(suspect.score, cap))
+            # Calls that no request feels yield to a rise in requests, unless that is slight.
+            felt = any(caller.score >= _CLEAR_SCORE for caller, _ in requests)
+            yield replace(suspect, score=suspect.score * (_SECONDARY / 2 if felt else 1))
     for suspect, _ in requests:
         if cause := dragged_by.get(suspect.target):
             note = f"Its calls to {cause} account for this."

@@ -39,7 +39,8 @@ _COUNT = r"(n|num|total)?(requests?|calls?|hits)(count|total)?|count|total|n"
 _BAG = r"properties|customdimensions|customproperties|attributes|tags|labels|dimensions"
 _PARENT_SPAN = r"parent(span)?id"
 _RESTATES_OUTCOME = (
-    r"performancebucket|(severity|log)?level|severity|.*(error|exception|failure|statuscode).*|.*message"
+    r"performancebucket|(severity|log)?level|severity|timedout|retr(ied|ies|ycount)|.*message"
+    r"|.*(error|exception|failure|statuscode|latency|duration).*"
 )
 _NAMES_ONE_EVENT = r"(operation|parent|operationparent|trace|span|request|correlation|item|session)?id|url|data"
 # Constant within a table, or the same as another column.
