@@ -18,7 +18,7 @@ from rca_azure.investigation.standing import current_hypotheses, open_contradict
 from rca_azure.record.log import Record
 from rca_azure.record.models import Account, Criterion, Finding, PlannedTest
 from rca_azure.record.status import unanswered_dissents
-from rca_azure.record.tables import load_table
+from rca_azure.record.tables import file_sha256, load_table
 
 # Rule 31: a gap in detection or response is a finding, but no link in the chain of causes.
 _NOT_CAUSAL = "Detection/response gap"
@@ -176,8 +176,9 @@ class Gate:
         """Loading the record has checked the chain, and ``conclude`` takes no citation that does not exist."""
         if self.state.account is None:
             return
-        for sha256 in {result.table_sha256 for result in self.state.results.values() if result.table_sha256}:
+        for result in self.state.results.values():
             try:
-                load_table(self.record, sha256)
+                if result.table_sha256 and file_sha256(self.record, result.table_sha256) != result.file_sha256:
+                    load_table(self.record, result.table_sha256)
             except AlteredRecordError as error:
                 yield error.message

@@ -133,7 +133,7 @@ OPERATIONS = {
 
 def reference_page() -> str:
     introduction = (
-        "# Tools\n\nThe operations of `rca-azure serve`, `call` and `continue`, as `rca-azure call --reference` prints\n"
+        "# Tools\n\nThe operations of `serve`, `call` and `continue`, as `rca-azure call --reference` prints\n"
         "them. Times are ISO 8601, and UTC unless they have an offset. A window includes its start and not its end.\n"
         "Each reply is text of bounded size, and ends with the state, what the gate lacks and the next step."
     )

@@ -21,7 +21,7 @@ from rca_azure.policy.redaction import is_pseudonym
 from rca_azure.record.design import Cohort, Design, Point, Series
 from rca_azure.record.models import Evidence, PlannedTest, TestResult, TimelineEntry
 from rca_azure.record.state import next_id
-from rca_azure.record.tables import load_table, save_table
+from rca_azure.record.tables import file_sha256, load_table, save_table
 from rca_azure.report.wording import cohort
 from rca_azure.sources.app_insights_schema import canonical_column
 from rca_azure.times import Window, now
@@ -116,7 +116,8 @@ def _take_over(case: Case, test: PlannedTest, seen: Seen) -> None:
 
 
 def _record(case: Case, test: PlannedTest, result: TestResult, frame: pd.DataFrame) -> None:
-    result = result.model_copy(update={"table_sha256": save_table(case.record, frame)})
+    sha256 = save_table(case.record, frame)
+    result = result.model_copy(update={"table_sha256": sha256, "file_sha256": file_sha256(case.record, sha256)})
     if result.status != "Executed":
         case.emit(result)
         return

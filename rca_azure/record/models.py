@@ -260,6 +260,8 @@ class TestResult(Model):
     queries: list[str] = []
     authority: str | None = None
     table_sha256: str | None = None
+    file_sha256: str | None = None
+    """Of the table as stored: while it matches, the gate need not parse the table to trust it."""
     libraries: dict[str, str] = {}
     statistic: Statistic | None = None
     held: bool | None = None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import io
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,10 @@ def save_table(record: Record, table: pd.DataFrame) -> str:
     sha256 = table_sha256(table)
     record.store.write_file(record.id, f"tables/{sha256}.parquet", table.to_parquet(index=False))
     return sha256
+
+
+def file_sha256(record: Record, sha256: str) -> str:
+    return hashlib.sha256(record.store.read_file(record.id, f"tables/{sha256}.parquet") or b"").hexdigest()
 
 
 def load_table(record: Record, sha256: str) -> pd.DataFrame:
