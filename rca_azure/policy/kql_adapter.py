@@ -102,8 +102,8 @@ def to_sql(kql: str, schema: Mapping[str, Sequence[str]], now: datetime | None =
         sql = duckdb_kql.to_sql(kql, schema=columns, allow_write=False, query_now=now)
     except duckdb_kql.KqlError as error:
         raise KqlError(f"The embedded engine cannot run this query: {error}.", "Write that part another way.") from None
-    except RecursionError:
-        raise KqlError("The query is too intricate for the embedded engine.", "Split it into steps.") from None
+    except (RecursionError, AssertionError):  # The translator asserts on some calls of functions that return tables.
+        raise KqlError("The query is too intricate for the embedded engine.", "Write it out in plain steps.") from None
     return str(sql), dict(sql.parameters)
 
 

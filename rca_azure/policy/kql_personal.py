@@ -155,6 +155,9 @@ class _Flow:
         if name in _CONDITIONAL:
             self.each(arguments[1:], _Use.TESTED, held)
             arguments = arguments[:1]
+        elif name in ("iff", "iif"):
+            self.each(arguments[:1], _Use.TESTED, held)
+            arguments = arguments[1:]
         if use is _Use.TESTED or name in _COUNTS:
             use = _Use.TESTED
         elif use is not _Use.ASSIGNED or name not in _KEEPS_VALUES:

@@ -23,7 +23,7 @@ _PSEUDONYM = re.compile(r"anon-[a-z]+-[0-9a-f]{12}")
 _REPLACED = re.compile(rf"{_PSEUDONYM.pattern}|\[removed-[a-z]+\]")
 _PLAIN_WORD = re.compile(r"[a-z0-9-]{1,36}")
 _PASSES = 5
-_SECRETS = ("key", "password", "signature", "token")
+_SECRETS = ("authorization", "key", "password", "signature", "token")
 _NOBODY = ("", "0.0.0.0", "::1", "127.0.0.1")
 _PERSONAL, _VERSION = "personal", "version"
 
@@ -122,7 +122,8 @@ class Redactor:
     def _mapping(self, mapping: Mapping[Any, Any], where: str, kind: str | None, depth: int) -> dict[Any, Any]:
         # Headers and environment variables come as {"name": "DB_PASSWORD", "value": ...}.
         label = next((mapping[key] for key in ("name", "Name", "key", "Key") if key in mapping), None)
-        inherited = None if kind == _VERSION else kind
+        # As text, Authorization is a header; as a structure, it is the activity log's scope and action.
+        inherited = None if kind in (_VERSION, "authorization") else kind
         redacted = {}
         for key, item in mapping.items():
             name = label if key in ("value", "Value") and isinstance(label, str) else str(key)

@@ -17,9 +17,10 @@ _KEY = (
     r"(?:account|access|api|app|application|auth|client|encryption|functions?|instrumentation|master|primary|private"
     r"|secondary|secret|shared|signing|storage|subscription)[ _-]?key|secret"
 )
-_TOKEN = r"token|authorization|cookie|credentials?"
+_TOKEN = r"token|cookie|credentials?"
 _SECRET_NAME = re.compile(
-    rf"(?i)(?:(?P<password>{_PASSWORD})|(?P<key>{_KEY})|(?P<token>{_TOKEN})|(?P<signature>^sig|sharedaccesssignature))$"
+    rf"(?i)(?:(?P<password>{_PASSWORD})|(?P<key>{_KEY})|(?P<token>{_TOKEN})|(?P<authorization>authorization)"
+    r"|(?P<signature>^sig|sharedaccesssignature))$"
 )
 _VERSION_BEFORE = re.compile(r"(?i)(?:(?:version|release|build|\bver)s?(?: in| is| from| to)?\W{0,7}|[a-z]/)$")
 _OCTET = r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
@@ -45,10 +46,11 @@ def secret_category(name: str) -> str | None:
 
 def _assigned(name: str, bare: str) -> re.Pattern[str]:
     """``name=value``, ``name: value`` or ``<name>value<``, quoted or not; ``bare`` matches an unquoted value."""
-    return re.compile(
-        rf"""(?i)(?:{name})(?:\\*+["']\]?)?(?:[ \t]{{0,3}}(?:[=!]=|=~|=>|[=:]|%3d)[ \t]{{0,3}}|>(?=[^<>\n]{{1,200}}</))"""
-        rf"""(?P<quote>{_QUOTED})?+(?P<value>(?(quote)(?:{_UNTIL_ITS_QUOTE})|(?!null\b|true\b|false\b|[\w.]{{1,60}}[(\[]){bare}))"""
-    )
+    sign = r"[ \t]{0,3}(?:[=!]=|=~|=>|[=:]|%3d)[ \t]{0,3}|>(?=[^<>\n]{1,200}</)"
+    # Source code and queries assign the result of a call, which is no secret; a password may hold a bracket too.
+    code = r"(?:null|true|false)\b|(?:await )?[a-z_.]{1,60}(?:\([a-z_.\"'()]|\[[\"'])"
+    value = rf"(?(quote)(?:{_UNTIL_ITS_QUOTE})|(?!{code}){bare})"
+    return re.compile(rf"""(?i)(?:{name})(?:\\*+["']\]?)?(?:{sign})(?P<quote>{_QUOTED})?+(?P<value>{value})""")
 
 
 def _is_address(match: re.Match[str]) -> bool:
@@ -114,7 +116,7 @@ def secret_shapes() -> tuple[Shape, ...]:
         ),
         Shape("password", "pass|pwd", _assigned(_PASSWORD, word)),
         Shape("key", "key|secret", _assigned(_KEY, word), _is_random),
-        Shape("token", "token|authorization|credential", _assigned(_TOKEN, word), _is_random),
+        Shape("token", "token|authorization|credential", _assigned(f"{_TOKEN}|authorization", word), _is_random),
         Shape(
             "password",
             "--",

@@ -129,6 +129,11 @@ def test_the_translator_runs_no_command():
         to_sql(".set-or-replace T <| print 1", {})
 
 
+def test_a_fault_of_the_translator_is_a_plain_error():
+    with pytest.raises(KqlError, match="plain steps"):
+        to_sql("let f = (rows:(*)) { rows }; f(T)", {"T": ["a"]})
+
+
 def test_the_engine_reuses_the_guards_tree_and_translates_it_as_it_would_the_text(monkeypatch):
     schema = {"T": ["TimeGenerated", "a", "b"], "U": ["TimeGenerated", "a"]}
     sent = decision("let few = U | where a > 1; T | join kind=inner few on a | summarize sum(b) by a").sent

@@ -58,6 +58,7 @@ def test_rule_15_structures_and_json_in_strings_keep_their_keys_and_types(redact
     "value",
     [
         {"name": "DB_PASSWORD", "value": "hunter2"},
+        {"headers": {"Authorization": "hunter2"}},
         {"hunter2@example.com": 3},
         {"ConnectionStrings": {"Main": "Server=x;Password=hunter2"}},
         '{"password": "hunter2", "password": ""}',
@@ -67,7 +68,7 @@ def test_rule_15_structures_and_json_in_strings_keep_their_keys_and_types(redact
         "[" * 100 + '"password=hunter2"' + "]" * 100,
         np.array(["password=hunter2"]),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_odd_structures_hide_nothing(redactor, value):
     assert "hunter2" not in str(redactor.value(value))

@@ -10,7 +10,7 @@ INSTALLED = bool(shutil.which("node")) and (_SCRIPT.parents[1] / "node_modules/@
 
 
 def consult(texts, tables, columns=()):
-    """``verdicts`` (for each text: kind, problems, tables, strings, runs), and the built-in ``functions`` and ``plugins``."""
+    """``verdicts`` (kind, problems, tables, strings, runs) by text, and the built-in ``functions`` and ``plugins``."""
     request = json.dumps({"texts": list(texts), "tables": sorted(tables), "columns": columns})
     return json.loads(subprocess.run(["node", _SCRIPT], input=request.encode(), capture_output=True, check=True).stdout)
 

@@ -21,6 +21,7 @@ SENSITIVE = [
     ('body was {{"user": 1, "Password": "{}"}}', 'with \\" quote', "password"),
     ('body was "{{\\"password\\":\\"{}\\"}}"', "hunter2", "password"),
     ("export DB_PASSWORD={}", "hunter2", "password"),
+    ("Password={}", "Tr0ub(4dor[", "password"),
     ("password: {}", "swordfish", "password"),
     ("<Password>{}</Password>", "hunter2", "password"),
     ("az login --password {} --tenant t", "hunter2", "password"),
@@ -68,5 +69,6 @@ HARMLESS = [
     "PartitionKey=tenant7;SharedAccessKeyName=send",
     "T | summarize count() by UserId = tostring(UserId), Email = Email",
     'password = os.environ["DB"]',
+    '{"Authorization": {"action": "Microsoft.Web/sites/restart/action"}}',
     '{ "spaced" : 1.50 }',
 ]
