@@ -148,6 +148,8 @@ def _pairs(state: State, attested: set[str]) -> list[Pair]:
     def add(hypothesis: str, evidence: m.Evidence, bearing: m.Bearing) -> None:
         test = state.tests.get(evidence.test or "")
         evidence_class, reason = (test.evidence_class, test.class_reason) if test else _class_of(evidence, attested)
+        if (test or evidence).hypothesis not in state.ancestry(hypothesis):
+            evidence_class, reason = "Exploratory", "it was not gathered for this hypothesis"
         likelihood = state.assessment(hypothesis, evidence.id)
         pairs[hypothesis, evidence.id] = Pair(
             hypothesis=hypothesis,
@@ -168,8 +170,8 @@ def _pairs(state: State, attested: set[str]) -> list[Pair]:
     for assessed in state.likelihoods.values():
         if (assessed.hypothesis, assessed.evidence) not in pairs:
             carried = (pairs.get((name, assessed.evidence)) for name in state.ancestry(assessed.hypothesis))
-            bearing = next((pair.bearing for pair in carried if pair), "says nothing")
-            add(assessed.hypothesis, state.evidence[assessed.evidence], bearing)
+            earlier = next(filter(None, carried), None)
+            add(assessed.hypothesis, state.evidence[assessed.evidence], (earlier or assessed).bearing)
     return list(pairs.values())
 
 

@@ -129,6 +129,12 @@ def test_rule_23_reported_evidence_is_exploratory_until_it_is_attested(store):
     assert "Exploratory pairs" not in attested
 
 
+def test_rule_23_a_test_confirms_only_the_hypothesis_that_predicted_it(store):
+    shown = parts(r.append(r.concluded(store), r.likelihood(hypothesis="H-002")))[3]
+    confirmatory, _, exploratory = shown.partition("Exploratory pairs")
+    assert ("H-002, E-001" in confirmatory, "H-002, E-001" in exploratory) == (False, True)
+
+
 def test_rule_33_a_failed_test_stands_apart_from_the_evidence(store):
     hypothesis, test, *_ = r.tried(3, "cache", "supports")
     failed = m.TestResult(test=test.id, status="Failed", reason="Throttled")

@@ -203,10 +203,14 @@ def notice(**changes):
 
 
 def likelihood(**changes):
-    stated = {"band": "Strongly supports", "model": None, "assessment": {"answer": {"if_true": "It would fail"}}}
+    stated = {
+        "hypothesis": "H-001",
+        "band": "Strongly supports",
+        "model": None,
+        "assessment": {"answer": {"if_true": "It would fail"}},
+    }
     return m.Likelihood(
         id="L-001",
-        hypothesis="H-001",
         evidence="E-001",
         evidence_class="Confirmatory",
         bearing="supports",
