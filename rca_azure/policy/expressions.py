@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from rca_azure.errors import InputError
 from rca_azure.policy.kql_adapter import KqlError, Node, parse
-from rca_azure.policy.kql_guard import CALL, SCALAR_OPERATIONS
+from rca_azure.policy.kql_grammar import CALL, SCALAR_OPERATIONS
 from rca_azure.policy.kql_refusals import refuse_function
 from rca_azure.policy.kql_tokens import check_tokens, name_of, path_of, unwrapped
 from rca_azure.policy.kql_vocabulary import FUNCTIONS, ROW_FUNCTIONS

@@ -126,7 +126,7 @@ def _check_length(text: str) -> None:
 def _syntax_tree(text: str) -> tuple[Any, list[Any]]:
     _check_length(text)
     with _PARSING:
-        tree, tokens = _recent.pop(text, None) or _parsed_afresh(text)
+        tree, tokens = _recent.pop(text) if text in _recent else _parsed_afresh(text)
         _remember(text, tree, tokens)
     return tree, tokens
 
@@ -198,10 +198,10 @@ def _tokens_within_limits(stream: Any, last_closing: int) -> list[Any]:
 
 
 def _simplified(context: Any, rules: list[str]) -> Node:
-    parts = context.children or ()
+    parts = context.children or []
     while (rule := rules[context.getRuleIndex()]) in _TRANSPARENT and len(parts) == 1 and hasattr(parts[0], "children"):
         context = parts[0]
-        parts = context.children or ()
+        parts = context.children or []
     children, words = [], []
     for part in parts:
         if hasattr(part, "children"):

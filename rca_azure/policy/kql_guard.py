@@ -10,58 +10,14 @@ from dataclasses import dataclass, field
 from string import digits
 from typing import NamedTuple
 
+from rca_azure.policy import kql_grammar as grammar
 from rca_azure.policy.kql_adapter import KqlError, Node, parse
+from rca_azure.policy.kql_grammar import CALL, NAMES
 from rca_azure.policy.kql_refusals import refuse_construct, refuse_function, refuse_plugin
 from rca_azure.policy.kql_tokens import check_tokens, name_of, path_of, plain_string, unwrapped
-from rca_azure.policy.kql_vocabulary import FUNCTIONS, LOOKUP_PLUGINS, PLUGINS, REFUSED_FUNCTIONS, words
+from rca_azure.policy.kql_vocabulary import FUNCTIONS, LOOKUP_PLUGINS, PLUGINS, REFUSED_FUNCTIONS
 
 EVERY_COLUMN = "*"
-CALL = "namedFunctionCallExpression"
-NAMES = words("simpleNameReference entityNameReference extendedNameReference")
-SCALAR_OPERATIONS = words("""
-    logicalOrExpression logicalOrOperation logicalAndExpression logicalAndOperation equalityExpression
-    relationalExpression additiveExpression additiveOperation multiplicativeExpression multiplicativeOperation
-    stringBinaryOperatorExpression stringBinaryOperation stringBinaryOperator invocationExpression
-    functionCallOrPathElementOperation legacyFunctionCallOrPathElementOperation parenthesizedExpression
-""")
-_EXCERPTS = words("takeOperator topOperator sampleOperator sampleDistinctOperator topHittersOperator topNestedOperator")
-_ROW_OPERATORS = _EXCERPTS | words("""
-    countOperator distinctOperator extendOperator getSchemaOperator makeSeriesOperator mvapplyOperator mvexpandOperator
-    parseOperator parseWhereOperator parseKvOperator partitionOperator projectOperator projectAwayOperator
-    projectKeepOperator projectRenameOperator projectReorderOperator reduceByOperator renderOperator scanOperator
-    serializeOperator sortOperator summarizeOperator whereOperator
-""")
-_CLAUSES = SCALAR_OPERATIONS | words("""
-    countExpression distinctOperatorColumnListTarget evaluateOperatorSchemaClause findOperatorColumnExpression
-    findOperatorProjectClause findOperatorProjectExpression functionCallOrPathPathOperation joinOperatorOnClause
-    makeSeriesOperatorAggregation makeSeriesOperatorByClause makeSeriesOperatorExpressionDefaultClause
-    makeSeriesOperatorInRangeClause makeSeriesOperatorOnClause
-    mvapplyOperatorExpression mvexpandOperatorExpression namedExpression namedExpressionNameClause
-    namedExpressionNameList orderedExpression parseKvWithClause parseOperatorNameAndOptionalType parseOperatorPattern
-    parseOperatorPatternSegment partitionOperatorSubExpressionBody projectReorderExpression reduceByWithClause
-    renderOperatorLegacyProperty renderOperatorLegacyPropertyList renderOperatorProperty renderOperatorWithClause
-    renderPropertyNameList rowSchema rowSchemaColumnDeclaration scalarParameter scanOperatorAssignment scanOperatorBody
-    scanOperatorDeclareClause scanOperatorStep summarizeOperatorByClause topHittersOperatorByClause
-    topNestedOperatorPart topNestedOperatorWithOthersClause
-""")
-_INERT = words("""
-    findOperatorOptionalColumnType identifierName keywordName extendedKeywordName literalExpression
-    mvapplyOperatorExpressionToClause numericLiteralExpression parseOperatorKindClause queryOperatorProperty
-    scalarParameterDefault scalarType scanOperatorStepOutputClause signedLiteralExpression sortOrdering
-    stringLiteralExpression unsignedLiteralExpression
-""")
-_UNNAMED_COLUMNS = words("""
-    distinctOperatorStarTarget findOperatorPackExpression findOperatorProjectSmartClause searchOperatorStarAndExpression
-    starEqualityExpression starExpression stringStarOperatorExpression wildcardedNameReference
-""")
-_PARAMETERS = words("strictQueryOperatorParameter relaxedQueryOperatorParameter")
-_PARAMETER_NAMES = words("""
-    bagexpansion hint.concurrency hint.distribution hint.materialized hint.num_partitions hint.progressive_top
-    hint.shufflekey hint.spread hint.strategy kind with_itemindex with_match_id with_source withsource
-""")
-_INVENTED_ROWS = words("printOperator rangeExpression dataTableExpression")
-_MAY_BEGIN_A_PIPELINE = words("unionOperator searchOperator findOperator")
-_TABULAR = _INVENTED_ROWS | _MAY_BEGIN_A_PIPELINE | words("pipeExpression evaluateOperator")
 
 
 @dataclass
@@ -165,9 +121,9 @@ class _Reader:
             self.pipeline(node.children[1:], bound)
         elif node.rule in NAMES or node.rule == CALL:
             self.named_table(node, bound)
-        elif node.rule in _MAY_BEGIN_A_PIPELINE or node.rule == "evaluateOperator":
+        elif node.rule in grammar.MAY_BEGIN_A_PIPELINE or node.rule == "evaluateOperator":
             self.operator(node, bound, piped=False)
-        elif node.rule in _INVENTED_ROWS:
+        elif node.rule in grammar.INVENTED_ROWS:
             for part in node.children[node.rule == "rangeExpression" :]:
                 self.scalar(part, bound, row=False)
         elif node.rule == "wildcardedNameReference":
@@ -208,7 +164,7 @@ class _Reader:
                 for part in parts:
                     self.table(part, bound)
             case "joinOperator" | "lookupOperator":
-                kind = any(part.rule in _PARAMETERS and part.words[0] == "kind" for part in node.children)
+                kind = any(part.rule in grammar.PARAMETERS and part.words[0] == "kind" for part in node.children)
                 self.found.default_join |= node.rule == "joinOperator" and not kind
                 if parts[1:] and not parts[1].children:
                     raise KqlError("Nothing follows `on`.", "Name the columns to match.")
@@ -224,24 +180,24 @@ class _Reader:
                 self.call(parts[0], bound, row=False, piped=True)
             case "asOperator":
                 self.bind(name_of(parts[0]), _Binding(tabular=True), bound)
-            case rule if rule in _ROW_OPERATORS:
-                self.found.excerpt |= rule in _EXCERPTS
+            case rule if rule in grammar.ROW_OPERATORS:
+                self.found.excerpt |= rule in grammar.EXCERPTS
                 self.scalars(parts, bound, row=True)
             case _:
                 raise refuse_construct(node, self.found.text)
 
     def without_parameters(self, node: Node) -> list[Node]:
         for part in node.children:
-            if part.rule in _PARAMETERS:
+            if part.rule in grammar.PARAMETERS:
                 self.parameter(part)
-        return [part for part in node.children if part.rule not in _PARAMETERS]
+        return [part for part in node.children if part.rule not in grammar.PARAMETERS]
 
     def parameter(self, node: Node) -> None:
         name, value = node.words[0], node.children[0]
         if name == "isfuzzy":
             if self.found.text[value.start : value.end] != "false":
                 raise KqlError("isfuzzy skips tables that fail, without saying so.", "Remove it.")
-        elif name not in _PARAMETER_NAMES:
+        elif name not in grammar.PARAMETER_NAMES:
             raise KqlError(f"The parameter {name} is not allowed.", "Remove it.")
 
     def search(self, node: Node, parts: list[Node], bound: _Bindings, *, needs_tables: bool) -> None:
@@ -276,9 +232,11 @@ class _Reader:
 
     def scalar(self, node: Node, bound: _Bindings, *, row: bool) -> None:
         rule = node.rule
-        if rule in _INERT:
+        if rule in grammar.INERT:
             return
-        if rule in _CLAUSES or (rule == "makeSeriesOperatorFromToStepClause" and not node.child("namedExpression")):
+        if rule in grammar.CLAUSES or (
+            rule == "makeSeriesOperatorFromToStepClause" and not node.child("namedExpression")
+        ):
             self.scalars(node.children, bound, row=row)
         elif rule in NAMES:
             self.column(name_of(node), bound, row=row)
@@ -290,7 +248,7 @@ class _Reader:
             path = path_of(node)
             self.found.names.update(path[1:2] if path[:1] in (["$left"], ["$right"]) else _prefixes(path))
             self.scalars(node.children, bound, row=row)
-        elif rule in _UNNAMED_COLUMNS:
+        elif rule in grammar.UNNAMED_COLUMNS:
             self.found.names.add(EVERY_COLUMN)
             if rule != "wildcardedNameReference":
                 self.scalars(node.children, bound, row=row)
@@ -381,7 +339,7 @@ def _is_tabular(node: Node, bound: _Bindings) -> bool:
     if node.rule == CALL:
         binding = bound.get(name_of(node))
         return binding is not None and binding.parameters is not None and binding.tabular
-    return node.rule in _TABULAR
+    return node.rule in grammar.TABULAR
 
 
 def _prefixes(path: list[str]) -> list[str]:

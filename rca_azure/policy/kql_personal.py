@@ -8,7 +8,8 @@ from __future__ import annotations
 from enum import Enum, auto
 
 from rca_azure.policy.kql_adapter import KqlError, Node
-from rca_azure.policy.kql_guard import CALL, NAMES, Reading
+from rca_azure.policy.kql_grammar import CALL, NAMES
+from rca_azure.policy.kql_guard import Reading
 from rca_azure.policy.kql_tokens import key_of, name_of, path_of, plain_string
 from rca_azure.policy.kql_vocabulary import words
 from rca_azure.policy.personal import PersonalColumns
@@ -107,7 +108,7 @@ class _Flow:
         return shown or reads_tables or (held and node.rule not in _REPLACES_COLUMNS)
 
     def expression(self, node: Node, use: _Use, held: bool) -> bool:
-        inner = use if use is _Use.TESTED else _Use.TRANSFORMED
+        inner: _Use = use if use is _Use.TESTED else _Use.TRANSFORMED
         match node.rule:
             case "namedExpression":
                 return self.assignment(node, held)

@@ -93,7 +93,7 @@ class Redactor:
         after = [self._value(cell, where, kind, 0) for cell in before]
         if after == before:
             return None
-        dtype = column.dtype if pd.api.types.is_string_dtype(column.dtype) else "str"
+        dtype: Any = column.dtype if pd.api.types.is_string_dtype(column.dtype) else "str"
         return pd.Series(pd.array(after, dtype=dtype).take(codes, allow_fill=True), dtype=dtype)
 
     def _kind(self, name: str) -> str | None:
