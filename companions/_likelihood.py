@@ -24,16 +24,17 @@ _LONGEST_TEXT = 4000
 _Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=_LONGEST_TEXT)]
 
 
-def _drop_titles(schema: dict[str, Any]) -> None:
-    """They only repeat the keys, and the schema is sent to a model with every request."""
+def _shorten(schema: dict[str, Any]) -> None:
+    """Drop what goes without saying, since the schema is sent to a model with every request."""
     for field in schema["properties"].values():
-        field.pop("title", None)
+        for key in ("title", "minLength", "default"):
+            field.pop(key, None)
 
 
 class Answer(Frozen):
     """Judge by mechanism; cite no statistics."""
 
-    model_config = ConfigDict(json_schema_extra=_drop_titles)
+    model_config = ConfigDict(json_schema_extra=_shorten)
 
     if_true: _Text = Field(description="How expected the observation is if the hypothesis holds, and why")
     if_false: _Text = Field(description="The same if it does not")
