@@ -64,8 +64,8 @@ tools:
     operation: read
     sensitivity: personal
     auto: true
-    description_sha256: 09170c42783df4b19ebb31e3f4b5470f4f706390030b6c14eb2fc3e53b14b474
-    schema_sha256: 2f7b98e1053a2bd7109671982497bb39cd83f0638c2607c9d7aa00251635a4b4
+    description_sha256: "09170c42783df4b19ebb31e3f4b5470f4f706390030b6c14eb2fc3e53b14b474"
+    schema_sha256: "cedd13723e62f806c2eafbe3706320b1abdd56830124334b446b33a2fffed292"
   - name: authorize
     operation: read
     sensitivity: operational

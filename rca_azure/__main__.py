@@ -1,5 +1,7 @@
 """The ``rca-azure`` command."""
 
+import atexit
+import gc
 import sys
 
 
@@ -11,6 +13,10 @@ def main() -> None:
         names, values = sys.argv[2::2], sys.argv[3::2]
         if len(names) == len(values) and OPTIONS.keys() >= set(names):
             sys.exit(guard(**{OPTIONS[name]: value for name, value in zip(names, values, strict=True)}))
+
+    # Collecting during the large imports, and again at exit, finds next to nothing and slows every command.
+    gc.set_threshold(200_000, 50, 50)
+    atexit.register(gc.freeze)
 
     from rca_azure.cli.main import cli
 

@@ -149,7 +149,7 @@ def _served(provider: str, saved: BinaryIO | None, command: str | None) -> dict[
         if saved is None:
             raise InputError("--command has an unclosed quote.", "Write it as in a shell.") from None
         limit = f"{_LARGEST_LIST // 1_000_000} MB"
-        raise InputError(f"{saved.name} is not JSON of at most {limit}.", "Give a saved tools/list reply.") from None
+        raise InputError(f"The tool list is not JSON of at most {limit}.", "Give a saved tools/list reply.") from None
 
 
 def _drift_lines(drift: Drift, changed: str, unpinned: str) -> list[str]:
@@ -211,7 +211,7 @@ def pin(
                 f"The entry of {name} is part of the installed package.",
                 f"Restate it in a file of your own with `provider: {provider}`, and name that with --catalog.",
             )
-    against = f"tools/list in {Path(tools_json.name).name}" if tools_json else "the running server's tools/list"
+    against = "a saved tools/list" if tools_json else "the running server's tools/list"
     drift = write_hashes(entries, served, against, keep_auto=keep_auto)
     if as_json:
         print_json({"provider": provider, "pinned": [*drift.changed, *drift.unpinned], **asdict(drift)})

@@ -84,7 +84,7 @@ def _unlike_the_server(catalog: Catalog) -> Iterator[Problem]:
     drift = find_drift(entries, served_hashes(tool_list()))
     repin = f"Run `rca-azure catalog pin --provider {OWN_PROVIDER} --keep-auto`."
     for name, parts in drift.changed.items():
-        message = f"the server's {' and '.join(parts)} no longer match. {repin}"
+        message = f"the server's {' and '.join(parts)} changed. {repin}"
         yield entries[name].problem(message, f"{parts[0]}_sha256")
     yield from (entries[name].problem(f"it lacks a hash. {repin}") for name in drift.unpinned)
     yield from (entries[name].problem("the server has no such tool.") for name in drift.removed)

@@ -138,7 +138,7 @@ def _method() -> str:
 
 def environment(config: Config, config_file: Path) -> dict[str, str]:
     """Only what Claude Code needs to reach its model, and the server to reach the configured sources."""
-    prefixes = ["ANTHROPIC_", *_FOR_CREDENTIAL.get(config.credential or "", ())]
+    prefixes = ["ANTHROPIC_", *_FOR_CREDENTIAL[config.credential]]
     for switch, needed in _MODEL_CLOUDS.items():
         prefixes += [switch, *needed] if os.environ.get(switch) else []
     kept = {name: value for name, value in os.environ.items() if name in _INHERITED or name.startswith(tuple(prefixes))}

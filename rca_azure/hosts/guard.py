@@ -97,7 +97,6 @@ def _compile(settings: list[str | None], named: str | None) -> dict[str, Any]:
 
     from rca_azure.assets import asset_folder
     from rca_azure.config import config_path, home, load_config
-    from rca_azure.investigation.denials import sweep
     from rca_azure.policy.catalog import catalog_files, load_catalog
     from rca_azure.policy.catalog_format import OWN_PROVIDER
     from rca_azure.policy.tool_bounds import local_bounds
@@ -119,7 +118,6 @@ def _compile(settings: list[str | None], named: str | None) -> dict[str, Any]:
         "bounds": local_bounds(config, catalog, file),
     }
     write_privately(_rules_file(settings), json.dumps(rules))
-    sweep()
     return rules
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import logging
 import os
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -21,7 +23,10 @@ def live_tools(command: Sequence[str]) -> list[dict[str, Any]]:
         tools: list[dict[str, Any]] = []
         cursor = None
         with anyio.fail_after(_SECONDS):
-            async with stdio_client(server) as streams, ClientSession(*streams) as session:
+            async with (
+                stdio_client(server, sys.__stderr__ or sys.stderr) as streams,
+                ClientSession(*streams) as session,
+            ):
                 await session.initialize()
                 while True:
                     page = await session.list_tools(params=types.PaginatedRequestParams(cursor=cursor))
@@ -29,6 +34,8 @@ def live_tools(command: Sequence[str]) -> list[dict[str, Any]]:
                     if not (cursor := page.next_cursor):
                         return tools
 
+    # The SDK would print a traceback for each line of the server's output that is not a message.
+    logging.getLogger("mcp").addHandler(logging.NullHandler())
     try:
         return anyio.run(ask)
     except (OSError, MCPError, ValueError, ExceptionGroup):

@@ -5,7 +5,7 @@ read, and a mark for each investigation that its session names. The next operati
 the denials, appends them to the record and deletes the files.
 """
 
-# ruff: noqa: PTH103, PTH105, PTH107, PTH111, PTH118, PTH120, PTH123
+# ruff: noqa: PTH103, PTH105, PTH107, PTH111, PTH118, PTH120
 from __future__ import annotations
 
 import json
@@ -61,6 +61,7 @@ def log_denial(session: Any, tool: Any, arguments: Any, ruling: Ruling) -> None:
         "severity": ruling.severity,
     }
     write_privately(f"{_file_name(session)}.{time.time_ns()}-{os.getpid()}.denial", json.dumps(denial))
+    _sweep()
 
 
 def take_denials(case: Case) -> None:
@@ -80,17 +81,17 @@ def take_denials(case: Case) -> None:
         for file in batch:
             file.unlink(missing_ok=True)
     if sessions:
-        sweep()
+        _sweep()
 
 
-def sweep() -> None:
+def _sweep() -> None:
     """Denials that no investigation took are not redacted, so they must not lie there for good."""
-    from contextlib import suppress
-
     for found in os.scandir(guard_folder()):
-        with suppress(FileNotFoundError):
+        try:
             if time.time() - found.stat().st_mtime > _KEPT_SECONDS:
                 os.remove(found)
+        except FileNotFoundError:
+            continue
 
 
 def _audit(case: Case, name: str, content: bytes) -> None:

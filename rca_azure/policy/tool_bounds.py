@@ -21,7 +21,7 @@ def remote_bounds(config: Config) -> dict[str, Any]:
     nothing_local: dict[str, Any] = {"folders": [], "closed": [], "skills": [], "own_tools": []}
     return {
         "sources": sources,
-        "resources": getattr(config, "resources", []),
+        "resources": config.resources,
         "window_days": config.limits.window_days,
         **nothing_local,
     }
