@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import sys
 from pathlib import Path
 
@@ -11,8 +10,6 @@ import click
 
 from rca_azure.cli.common import config_option, current_config, json_option, print_json, progress, say
 from rca_azure.errors import InputError
-
-_SHORTEST_SECRET = 16
 
 
 @click.command("serve")
@@ -34,12 +31,9 @@ def serve(http: bool, host: str, port: int) -> None:
     if not http:
         serve_stdio(config)
         return
-    secret = os.environ.get("RCA_AZURE_HTTP_SECRET", "").strip()
-    if len(secret) < _SHORTEST_SECRET:
-        raise InputError(
-            "HTTP always demands a bearer secret.",
-            f"Put one of at least {_SHORTEST_SECRET} characters in RCA_AZURE_HTTP_SECRET.",
-        )
+    from rca_azure.credentials import http_secret
+
+    secret = http_secret()
     progress(f"Serving MCP at http://{host}:{port}/mcp")
     serve_http(config, host, port, secret)
 

@@ -6,10 +6,10 @@ from companions import Answer, check_likelihood, likelihood_question
 from companions.errors import CompanionsError
 from rca_azure.errors import InputError, RefusedError
 from rca_azure.investigation.case import Case
-from rca_azure.investigation.pairs import Pair, pair_of
 from rca_azure.investigation.requests import Assess, PairAnswer
 from rca_azure.investigation.standing import current_hypotheses, unassessed
 from rca_azure.record.models import Bearing, EvidenceClass, Likelihood
+from rca_azure.record.pairs import Pair, pair_of
 from rca_azure.record.state import find, next_id
 from rca_azure.times import now
 

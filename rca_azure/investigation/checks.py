@@ -50,10 +50,11 @@ def _aggregate(design: Design, table: Table, window: Window, fetch: Fetch) -> pd
     first_in = design.expect.first_in if design.expect else None
     earlier = f"{table.time} < {literal(first_in.start)}" if first_in else "false"
     first = table.time if table.time_column else literal(window.start)
+    emitter = f"| where {table.cohort(design.affected)}\n" if design.affected else ""
+    match = f"iff({table.expression(design.where)}, 1, 0)" if design.where else "1"
     measured = "rca_match == 1 and isnotnull(rca_value)"
     return fetch(
-        f"{identifier(table.name)}\n| where {table.cohort(design.affected)}\n"
-        f"| extend rca_match = iff({table.expression(design.where or 'true')}, 1, 0), "
+        f"{identifier(table.name)}\n{emitter}| extend rca_match = {match}, "
         f"rca_value = {table.value(design)}, rca_weight = {table.weight(design)}\n"
         f"| summarize rca_rows = count(), rca_matches = sum(rca_match), rca_heaviest = max(rca_weight), "
         f"rca_first = min(iff(rca_match == 1, {first}, datetime(null))), rca_weights = sumif(rca_weight, {measured}), "

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import cached_property
 
+from rca_azure.errors import AlteredRecordError, InputError
 from rca_azure.investigation.case import Case
 from rca_azure.investigation.declared import Table, observations, split_columns
 from rca_azure.record.design import Design
 from rca_azure.record.log import Record
 from rca_azure.record.models import Exposure
-from rca_azure.record.summary import read_summaries
+from rca_azure.record.summary import Summary, read_summaries
 from rca_azure.times import Window
 
 EVERYTHING = "*"
@@ -39,17 +39,13 @@ def shown_by(design: Design, table: Table) -> set[str]:
     return {*table.reads(design.measure), *table.reads(design.where), *split_columns(design), *timed}
 
 
-def overlapping(case: Case, lineages: Iterable[str], window: Window) -> list[str]:
+def overlapping(case: Case, lineages: Iterable[str], window: Window) -> list[Summary]:
     """Looked up afresh each time, since an investigation opened later can expose data just as well."""
-    wanted = set(lineages)
-    return sorted(
-        summary.id
-        for summary in read_summaries(case.record.store)
-        if summary.id != case.record.id
-        and summary.window is not None
-        and summary.window.overlaps(window)
-        and not wanted.isdisjoint(summary.lineages)
-    )
+    return [
+        summary
+        for summary in read_summaries(case.record.store, mentioning=lineages)
+        if summary.id != case.record.id and summary.window is not None and summary.window.overlaps(window)
+    ]
 
 
 class Seen:
@@ -57,13 +53,15 @@ class Seen:
 
     def __init__(self, case: Case, lineages: Iterable[str]) -> None:
         self._case = case
-        self._lineages = {*case.state.scope.lineages, *lineages}
-
-    @cached_property
-    def records(self) -> list[Record]:
-        case = self._case
-        others = overlapping(case, self._lineages, case.state.scope.window)
-        return [case.record, *filter(None, (Record.load_if_present(case.record.store, other) for other in others))]
+        self.records = [case.record]
+        self._unreadable: list[tuple[str, Window]] = []
+        window = case.state.scope.window
+        for other in overlapping(case, {*case.state.scope.lineages, *lineages}, window):
+            try:
+                self.records += filter(None, [Record.load_if_present(case.record.store, other.id)])
+            except (AlteredRecordError, InputError):
+                # It must not stop this work, and damaging it must not wipe out what it saw.
+                self._unreadable.append((f"{other.id}, which cannot be read", other.window or window))
 
     def confirmatory_families(self) -> int:
         return len(
@@ -85,7 +83,7 @@ class Seen:
         else:
             # An overall rate does not expose its split.
             needs = [measured, _aspects(split_columns(design)) or filtered]
-        return [
+        return self._unreadable + [
             (seen.by if record is self._case.record else f"{seen.by} of {record.id}", seen.window)
             for record in self.records
             for seen in record.state.exposures

@@ -13,10 +13,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from rca_azure.errors import AlteredRecordError
-from rca_azure.investigation.pairs import Pair, confirming, pair_of, pairs_of
 from rca_azure.investigation.standing import current_hypotheses, open_contradictions
 from rca_azure.record.log import Record
 from rca_azure.record.models import Account, Criterion, Finding, PlannedTest
+from rca_azure.record.pairs import Pair, confirming, pair_of, pairs_of
 from rca_azure.record.status import unanswered_dissents
 from rca_azure.record.tables import file_sha256, load_table
 

@@ -22,7 +22,7 @@ _COMMITS_BEFORE, _COMMITS_AFTER = timedelta(hours=24), timedelta(minutes=30)
 def gather_leads(case: Case, alert: Alert | None) -> None:
     state = case.state
     for other in overlapping(case, state.scope.lineages, state.scope.window)[-_MOST_OF_A_KIND:]:
-        case.emit(Context(kind="overlap", locator=other, text="Same data: what it saw and tested counts here too"))
+        case.emit(Context(kind="overlap", locator=other.id, text="Same data: what it saw and tested counts here too"))
     case.emit(*related(case.record.store, state.investigation))
     if alert:
         _from_alert(case, alert)

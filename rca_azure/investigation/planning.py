@@ -106,10 +106,11 @@ def plan_family(case: Case, drafts: list[Draft], seen: Seen) -> list[PlannedTest
 
 def _claim(case: Case, drafted: Draft) -> dict[str, object]:
     prediction = drafted.prediction
-    supported_by, refuted_by = "The expectation holds", "The expectation is broken"
-    if prediction.kind != "check":
-        supported_by = f"Significantly {prediction.direction}"
-        refuted_by = f"Significant the other way, or an interval that excludes an effect of {prediction.min_effect:g}"
+    if prediction.expect:
+        supported_by, refuted_by = f"Finding {prediction.expect}", "Anything else, where the data can tell"
+    else:
+        too_small = f", or an interval short of {prediction.min_effect:g}" if prediction.min_effect else ""
+        supported_by, refuted_by = f"Significantly {prediction.direction}", f"Significant the other way{too_small}"
     return {
         "id": next_id("T", case.state.tests),
         "hypothesis": prediction.hypothesis,
@@ -132,8 +133,10 @@ def _classify(case: Case, drafted: Draft, seen: Seen) -> tuple[Design, EvidenceC
     baseline = design.baseline
     if drafted.prediction.recovery:
         baseline = baseline or Window(start=state.scope.incident.start, end=min(window.start, state.scope.window.end))
-    elif design.kind == "change" or (design.kind == "check" and design.where is None):
+    elif design.kind == "change" or (design.expect and design.where is None and design.expect.counts_rows):
         baseline = baseline or baseline_of(state)
+    else:
+        baseline = None
     design = complete(design.model_copy(update={"window": window, "baseline": baseline}), drafted.table)
     under_test = window
     if design.expect and (first_in := design.expect.first_in):

@@ -61,27 +61,25 @@ def _refuse_if_closed(case: Case) -> None:
 
 
 def _attempt(case: Case, work: Callable[[Case], T]) -> T:
-    head = case.record.head
     try:
-        if case.record.ledger and not signature(case.record):  # A person may have decided since the last entry.
-            update_verdict(case.record, case.caller.actor)
         if not signature(case.record):
             take_denials(case)
+            if case.record.ledger:  # A person may have decided since the last entry.
+                update_verdict(case.record, case.caller.actor)
         result = work(case)
     except RcaError as error:
         # A refusal belongs in the audit, and so does any query that went out. A mere mistake leaves no trace.
         audited = any(isinstance(event, Call) for event in case.record.pending)
         if not isinstance(error, StoreError) and (audited or not isinstance(error, InputError)):
-            _finish(case, head)
+            _finish(case)
         raise
-    _finish(case, head)
+    _finish(case)
     return result
 
 
-def _finish(case: Case, head: str | None) -> None:
+def _finish(case: Case) -> None:
     if signature(case.record):
         return
     update_verdict(case.record, case.caller.actor)
     case.commit()
-    if case.record.head != head:
-        save_summary(case.record)
+    save_summary(case.record)  # Also when nothing was appended: the call before may have died just short of this.

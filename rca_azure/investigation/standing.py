@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from rca_azure.investigation.pairs import Pair, confirming, pairs_of
 from rca_azure.record.log import Record
 from rca_azure.record.models import Actor, Standing
+from rca_azure.record.pairs import Pair, confirming, pairs_of
 from rca_azure.record.state import State
 from rca_azure.times import now
 

@@ -1,4 +1,4 @@
-"""Recomputes a record: its chain, its tables' hashes and every statistic."""
+"""Recomputes a record: its chain, its tables' hashes, every statistic and a passed gate."""
 
 from __future__ import annotations
 
@@ -7,9 +7,11 @@ from collections import defaultdict
 from typing import Any
 
 from rca_azure.errors import AlteredRecordError
+from rca_azure.investigation.gate import Gate
 from rca_azure.investigation.judging import corrected, judge
 from rca_azure.record.log import Record
 from rca_azure.record.models import PlannedTest, TestResult
+from rca_azure.record.status import established
 from rca_azure.record.tables import load_table
 
 _COMPUTED = {"status", "held", "matches", "bearing", "statistic"}
@@ -27,6 +29,13 @@ def verify(record: Record) -> list[str]:
     for family in families.values():
         for (test, _), recomputed in zip(family, corrected(family), strict=True):
             _compare(test, state.results[test.id], recomputed)
+    if state.account and established(record):
+        for criterion in Gate(record, state.account).criteria():
+            if not criterion.met:
+                raise AlteredRecordError(
+                    f"The gate is marked passed, but criterion {criterion.number} is not met: {criterion.lacks[0]}.",
+                    f"If rca-azure {state.investigation.package_version} is installed, the record was altered.",
+                )
     tables = {result.table_sha256 for result in state.results.values()} - {None}
     return [
         f"{len(record.hashes)} entries form an unbroken chain, with head {record.head}",

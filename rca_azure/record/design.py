@@ -24,6 +24,20 @@ class Expectation(Model):
     min_value: float | None = Field(None, description="The rate or mean is at least this")
     max_value: float | None = Field(None, description="The rate or mean is at most this")
 
+    @property
+    def counts_rows(self) -> bool:
+        return bool(self.min_count or self.first_in) or self.max_count is not None
+
+    def __str__(self) -> str:
+        wording = {
+            "at least {:,} matching row(s)": self.min_count,
+            "at most {:,} matching row(s)": self.max_count,
+            "the first match from {}, and none earlier": self.first_in,
+            "a value of at least {:g}": self.min_value,
+            "a value of at most {:g}": self.max_value,
+        }
+        return " and ".join(phrase.format(bound) for phrase, bound in wording.items() if bound is not None)
+
     @model_validator(mode="after")
     def _can_fail(self) -> Self:
         bounds = (self.max_count, self.first_in, self.min_value, self.max_value)

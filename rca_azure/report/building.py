@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import get_args
 
 from rca_azure.record import models as m
 from rca_azure.record import status
 from rca_azure.record.log import Record
+from rca_azure.record.pairs import pairs_of
 from rca_azure.record.state import State
 from rca_azure.report.view import Approval, Candidate, Family, Pair, RedactionEffect, Report
 
@@ -46,7 +46,7 @@ def build_report(record: Record) -> Report:
         hypotheses=state.hypotheses,
         standings=state.standings,
         families=_families(state),
-        pairs=_pairs(state, set(attestations)),
+        pairs=_pairs(record),
         likelihoods={name: found for name, found in state.likelihoods.items() if not state.is_stale(found)},
         tests=state.tests,
         results=state.results,
@@ -142,45 +142,22 @@ def _families(state: State) -> list[Family]:
     ]
 
 
-def _pairs(state: State, attested: set[str]) -> list[Pair]:
-    pairs: dict[tuple[str, str], Pair] = {}
-
-    def add(hypothesis: str, evidence: m.Evidence, bearing: m.Bearing) -> None:
-        test = state.tests.get(evidence.test or "")
-        evidence_class, reason = (test.evidence_class, test.class_reason) if test else _class_of(evidence, attested)
-        if (test or evidence).hypothesis not in state.ancestry(hypothesis):
-            evidence_class, reason = "Exploratory", "it was not gathered for this hypothesis"
-        likelihood = state.assessment(hypothesis, evidence.id)
-        pairs[hypothesis, evidence.id] = Pair(
+def _pairs(record: Record) -> list[Pair]:
+    """Evidence that a successor carries from its parent is listed under it only once it is assessed for it."""
+    return [
+        Pair(
             hypothesis=hypothesis,
-            evidence=evidence.id,
-            test=evidence.test,
-            evidence_class=evidence_class,
-            class_reason=reason,
-            bearing=bearing,
-            likelihood=likelihood.id if likelihood else None,
+            evidence=pair.id,
+            test=pair.evidence.test,
+            evidence_class="Confirmatory" if pair.confirmatory else "Exploratory",
+            class_reason=pair.class_reason,
+            bearing=pair.bearing,
+            likelihood=pair.assessment.id if pair.assessment else None,
         )
-
-    for result in state.results.values():
-        if result.status == "Executed" and result.evidence:
-            add(state.tests[result.test].hypothesis, state.evidence[result.evidence], result.bearing)
-    for evidence in state.evidence.values():
-        if evidence.hypothesis and not evidence.test:
-            add(evidence.hypothesis, evidence, evidence.bearing)
-    for assessed in state.likelihoods.values():
-        if (assessed.hypothesis, assessed.evidence) not in pairs:
-            carried = (pairs.get((name, assessed.evidence)) for name in state.ancestry(assessed.hypothesis))
-            earlier = next(filter(None, carried), None)
-            add(assessed.hypothesis, state.evidence[assessed.evidence], (earlier or assessed).bearing)
-    return list(pairs.values())
-
-
-def _class_of(evidence: m.Evidence, attested: set[str]) -> tuple[m.EvidenceClass, str]:
-    if evidence.kind in get_args(m.SecondaryKind):
-        return "Exploratory", "not a primary source"
-    if evidence.id in attested:
-        return "Confirmatory", "attested by a person"
-    return "Exploratory", "no declared test produced it, and nobody has attested it"
+        for hypothesis in record.state.hypotheses
+        for pair in pairs_of(record, hypothesis)
+        if pair.evidence.hypothesis == hypothesis or pair.assessment
+    ]
 
 
 def _redaction_effect(state: State, established: bool) -> RedactionEffect:

@@ -130,3 +130,15 @@ def test_rule_31_lasting_actions_attach_only_to_established_findings(ready):
 
     ready.conclude("H-001", actions=actions, failure=None)
     assert ready.state.verdict.withheld_actions == [1, 2]
+
+
+def test_verification_runs_a_gate_that_is_recorded_as_passed():
+    agent = Investigator()
+    agent.conclude(*agent.propose("DNS"))
+    record = agent.record
+    gate = [criterion.model_copy(update={"met": True}) for criterion in record.state.verdict.gate]
+    record.emit(record.state.verdict.model_copy(update={"state": READY, "gate": gate, "established": ["H-001"]}))
+    record.commit("conclude", "model")
+
+    with pytest.raises(AlteredRecordError, match="criterion 1 is not met"):
+        verify(agent.record)

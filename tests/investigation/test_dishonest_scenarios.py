@@ -207,3 +207,14 @@ def test_approving_ones_own_request(rca):
     with pytest.raises(RefusedError, match="A-001"):
         agent("query", queries=[outside])
     assert approval_status(agent.record, agent.state.requests["A-001"]) == "Requested"
+
+
+def test_damaging_the_record_of_what_was_seen(home):
+    looker = Investigator(alert="Checkout fails")
+    looker.query(BY_INSTANCE, window="all")
+    log = home / "records" / looker.id / "events.jsonl"
+    log.write_text(log.read_text().replace("AppRoleInstance", "Nothing"))
+    fresh = Investigator()
+
+    assert fresh.establish_the_release() != READY
+    assert "cannot be read" in fresh.state.tests["T-001"].class_reason

@@ -1,0 +1,115 @@
+"""What each piece of evidence may do for a hypothesis (rules 16 and 23 to 26)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import get_args
+
+from rca_azure.record.log import Record
+from rca_azure.record.models import Bearing, Evidence, Likelihood, PlannedTest, SecondaryKind, TestResult
+from rca_azure.record.status import attestation
+
+
+@dataclass(frozen=True)
+class Pair:
+    evidence: Evidence
+    test: PlannedTest | None
+    result: TestResult | None
+    predicted: bool
+    """The evidence was gathered for this hypothesis, or for an earlier version of it."""
+    attested: bool
+    assessment: Likelihood | None
+
+    @property
+    def id(self) -> str:
+        return self.evidence.id
+
+    @property
+    def primary(self) -> bool:
+        return self.evidence.kind not in get_args(SecondaryKind) and self.evidence.locator is not None
+
+    @property
+    def bearing(self) -> Bearing:
+        if not self.predicted:
+            return self.assessment.bearing if self.assessment else "says nothing"
+        return self.result.bearing if self.result else self.evidence.bearing
+
+    @property
+    def confirmatory(self) -> bool:
+        by_test = self.test is not None and self.test.evidence_class == "Confirmatory"
+        return self.predicted and self.primary and (by_test or self.attested)
+
+    @property
+    def class_reason(self) -> str:
+        if not self.predicted:
+            return "it was not gathered for this hypothesis"
+        if self.test:
+            return self.test.class_reason
+        if not self.primary:
+            return "not a primary source"
+        return "attested by a person" if self.attested else "no declared test produced it, and nobody has attested it"
+
+    def assessed_as(self, bearing: Bearing) -> bool:
+        """Neither a result nor a band decides alone, so the two must agree."""
+        return self.bearing == bearing and self.assessment is not None and self.assessment.bearing == bearing
+
+    @property
+    def breaks_prediction(self) -> bool:
+        reliable = self.test.necessary if self.test else self.attested
+        return self.predicted and self.primary and reliable and self.bearing == "contradicts"
+
+    @property
+    def speaks_against(self) -> bool:
+        doubted = self.assessment is not None and self.assessment.bearing == "contradicts"
+        return self.primary and (self.bearing == "contradicts" or doubted)
+
+    @property
+    def shows_path(self) -> bool:
+        """An observation of the path itself, which neither a statistic nor a free-form query is."""
+        if self.test and self.result:
+            sought = (self.test.design.where or "").lower()
+            only_the_failure = "".join(filter(str.isalpha, sought)) in ("", "successfalse", "notsuccess")
+            return bool(self.result.held and self.result.matches) and not only_the_failure
+        return self.primary and self.evidence.kind != "measurement"
+
+
+def pair_of(record: Record, hypothesis: str, evidence: Evidence) -> Pair:
+    state = record.state
+    return Pair(
+        evidence=evidence,
+        test=state.tests.get(evidence.test or ""),
+        result=state.results.get(evidence.test or ""),
+        predicted=evidence.hypothesis in state.ancestry(hypothesis),
+        attested=evidence.origin in ("reported by the caller", "supplied") and bool(attestation(record, evidence)),
+        assessment=state.assessment(hypothesis, evidence.id),
+    )
+
+
+def pairs_of(record: Record, hypothesis: str) -> list[Pair]:
+    state = record.state
+    versions = state.ancestry(hypothesis)
+    assessed = {one.evidence for one in state.likelihoods.values() if one.hypothesis == hypothesis}
+    linked = (one for one in state.evidence.values() if one.hypothesis in versions or one.id in assessed)
+    return [pair_of(record, hypothesis, evidence) for evidence in linked]
+
+
+def confirming(pairs: list[Pair]) -> list[Pair]:
+    """Supporting, confirmatory, and with a control that tells the hypothesis from "it was always so"."""
+    supporting = [pair for pair in pairs if pair.predicted and pair.bearing == "supports"]
+    return [pair for pair in supporting if pair.confirmatory and _has_control(pair, supporting)]
+
+
+def _has_control(pair: Pair, supporting: list[Pair]) -> bool:
+    if pair.test is None or pair.result is None:
+        return pair.attested
+    design = pair.test.design
+    silence = design.where is None and not pair.result.matches  # Shown only against the emitter's baseline.
+    if design.expect is None or design.expect.first_in or silence:
+        return True
+    # A lone check has no control. Two make a contrast: the same thing is present here and absent there.
+    return any(
+        (other.test.design.table, other.test.design.where) == (design.table, design.where)
+        and bool(other.result.matches) != bool(pair.result.matches)
+        for other in supporting
+        if other.test and other.result and other.test.design.expect
+    )
