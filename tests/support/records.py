@@ -132,6 +132,7 @@ def tried(number, target, bearing, **changes):
             locator="prod",
             observation=f"The failures of {target} moved",
             test=test,
+            hypothesis=hypothesis,
             collected_at=ONSET,
             reliability="Computed by code",
             fingerprint=test,
