@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from companions.errors import CompanionsError
+from companions.tables import TRUTH
 from companions.tables.dates import from_iso, looks_like_a_date, to_instants
 from companions.tables.numbers import DecimalMark, from_plain, looks_like_a_number, to_numbers
 
@@ -18,8 +19,8 @@ Declared = Callable[[str], Literal["string", "dynamic"] | None]
 
 SAMPLE = 1000
 _PROBLEM = b"problem"
-_MISSING = ["", "-", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "Null", "None", "<NA>", "NaT", "\\N"]
-_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_SPREADSHEET_ERRORS = ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"]
+_MISSING = ["", "-", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None", "<NA>", "NaT", *_SPREADSHEET_ERRORS]
 _VERSION = re.compile(r"(?i)(version|release|build|revision|(^|[ _])ver)$")
 _ZONE = re.compile(r"(?i)(.+?) ?\[(UTC|[^\]]*\bTime\b[^\]]*|(?:UTC|GMT)[^\]]+)\]")
 _FEW = 20
@@ -109,9 +110,9 @@ def _values(text: pa.Array, mark: DecimalMark | None) -> pa.Array | None:
     if not sample:
         return None
     if all(map(_is_truth, sample)):
-        places = pc.index_in(pc.utf8_lower(text), pa.array(list(_TRUTH)))
+        places = pc.index_in(pc.utf8_lower(text), pa.array(list(TRUTH)))
         if places.null_count == text.null_count and pc.any(pc.utf8_is_alpha(text)).as_py():
-            return pa.array(list(_TRUTH.values())).take(places)
+            return pa.array(list(TRUTH.values())).take(places)
     if _mostly(sample, looks_like_a_date):
         return to_instants(text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text)
     if not _mostly(sample, looks_like_a_number):
@@ -125,7 +126,7 @@ def _mostly(sample: list[str], test: Callable[[str], bool]) -> bool:
 
 
 def _is_truth(cell: str) -> bool:
-    return cell.lower() in _TRUTH
+    return cell.lower() in TRUTH
 
 
 def _are_labels(text: pa.Array, numbers: pa.Array) -> bool:

@@ -13,7 +13,7 @@ from companions.errors import CompanionsError
 from companions.tables.dates import looks_like_a_date
 from companions.tables.numbers import looks_like_a_number
 
-MAX_COLUMNS = 20_000
+MAX_COLUMNS = 10_000
 MAX_TITLE_ROWS = 50
 _TOTALS = ("total", "totals", "grand total", "sum", "average")
 

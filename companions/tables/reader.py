@@ -87,7 +87,7 @@ def _opener(source: TableSource) -> Callable[[], pa.NativeFile]:
             return _opener(pipe)
     stream = sys.stdin.buffer if isinstance(source, str) else source
     content = bytearray()
-    while block := stream.read(1 << 20):  # type: ignore[union-attr,operator]
+    while block := stream.read(1 << 20):  # type: ignore[operator]
         content += block.encode() if isinstance(block, str) else block
         _check_size(len(content), MAX_DOCUMENT_BYTES)
     return lambda: pa.BufferReader(content)
@@ -102,7 +102,7 @@ def _check_size(size: int, limit: int) -> None:
 
 def is_whole(table: pa.Table) -> bool:
     """Whether a peek gave all the rows."""
-    return table.schema.metadata != _FIRST_ROWS
+    return bool(table.schema.metadata != _FIRST_ROWS)
 
 
 def _read(open_stream: Callable[[], pa.NativeFile], declared: Declared, *, peek: bool, named_json: bool) -> pa.Table:
@@ -133,7 +133,7 @@ def _read_parquet(stream: pa.NativeFile, peek: bool) -> pa.Table:
 
     file = pq.ParquetFile(stream)
     check_width(len(file.schema_arrow))
-    table = pa.Table.from_batches(islice(file.iter_batches(SAMPLE), 1), file.schema_arrow)
+    table = _checked(pa.Table.from_batches(islice(file.iter_batches(SAMPLE), 1), file.schema_arrow))
     if not peek and len(table) < file.metadata.num_rows:
         # Text that repeats itself stays coded, as it is in the file, which saves most of the time and memory.
         text = [column.name for column in table.schema if is_text(column.type)]

@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
+from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
+from companions.tables import TRUTH
 from rca_azure.errors import InputError, nearest
 from rca_azure.policy.expressions import expression_columns
 from rca_azure.policy.literals import identifier, literal
 from rca_azure.record.design import EACH_ROW, Cohort, Design, Value
 from rca_azure.sources.app_insights_schema import canonical_column
 from rca_azure.sources.protocol import ColumnType
-from rca_azure.times import Window, format_duration, parse_duration
+from rca_azure.times import Window, format_duration, parse_duration, parse_time
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -67,7 +69,12 @@ class Table:
     def reads(self, expression: str | None) -> frozenset[str]:
         if expression is None:
             return frozenset()
-        return frozenset([expression]) if expression in self.columns else expression_columns(expression)
+        try:
+            return frozenset([expression]) if expression in self.columns else expression_columns(expression)
+        except InputError:
+            if get_close_matches(expression, self.columns, cutoff=0.8):
+                self.root(expression)  # Latency (ms) is a mistyped column sooner than a mistyped function.
+            raise
 
     def expression(self, text: str) -> str:
         """A column is taken by its name even where KQL would want brackets around it."""
@@ -83,9 +90,11 @@ class Table:
         return " and ".join(tests) or "true"
 
     def _typed(self, path: str, value: Value) -> str:
-        kind = self.columns.get(path, "string")
-        if kind == "bool" and str(value).lower() in ("true", "false", "1", "0", "yes", "no"):
-            return literal(str(value).lower() in ("true", "1", "yes"))
+        kind, truth = self.columns.get(path, "string"), TRUTH.get(str(value).lower())
+        if kind in ("bool", "long") and truth is not None:
+            return literal(truth if kind == "bool" else int(truth))
+        if kind == "datetime":
+            return literal(parse_time(str(value)))
         if kind in ("long", "real"):
             try:
                 return literal(int(value) if str(value).lstrip("-").isdecimal() else float(value))
@@ -94,7 +103,8 @@ class Table:
         elif kind in ("string", "dynamic") and not isinstance(value, float | bool):
             return literal(str(value))
         # As a number, version 2.10 has already become 2.1.
-        raise InputError(f"{path} holds {kind} values, and {value!r} is not one.", "Put text in quotes.")
+        advice = "Give a value that it has." if isinstance(value, str) else "Put text in quotes."
+        raise InputError(f"{path} holds {kind} values, and {value!r} is not one.", advice)
 
     @property
     def time(self) -> str:

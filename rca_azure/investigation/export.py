@@ -45,7 +45,7 @@ class Export:
         self._rows = file_tables.with_times(_with_typed_measures(rows, plan))
         self._stored = file_tables.in_memory(self._rows)
         self._table = declared.Table(_TABLE, self._stored.columns, None)
-        for path in filter(None, (plan.cohort, plan.unit)):
+        for path in filter(None, (plan.cohort, plan.unit, plan.time)):
             self._table.root(path)
         self._unit = plan.unit or (EACH_ROW if plan.each_row else None)
         timed_unit = self._table.columns.get(plan.unit or "") == "datetime"
@@ -90,7 +90,7 @@ class Export:
             self._check_cohort_values(outcome)
         except declared.BlockedError as blocked:
             outcome = Outcome(status="Blocked", reason=str(blocked))
-        return outcome.model_copy(update={"notes": (*outcome.notes, *self._notes(design))})
+        return outcome.model_copy(update={"notes": (*outcome.notes, *self._notes(design, method))})
 
     def _fetch(self, kql: str, _: Window | None = None) -> pd.DataFrame:
         reply = run_kql(kql, {_TABLE: self._stored}, limits=_LIMITS)
@@ -166,6 +166,15 @@ class Export:
         kind = self._table.columns.get(unit)
         return kind == "datetime" or (kind is not None and bool(_COUNTS_TIME.fullmatch(unit)))
 
+    @cached_property
+    def _evenly_spaced_times(self) -> str | None:
+        times = (column.name for column in self._rows.schema if type_of(column.type) == "datetime")
+        for name in times if len(self._rows) <= _MOST_BUCKETS else ():
+            steps = self._rows[name].to_pandas().sort_values().diff().dropna()
+            if steps.nunique() == 1 and steps.iloc[0] > pd.Timedelta(0):
+                return str(name)
+        return None
+
     def _compare_series(self, design: Design) -> Outcome:
         """Units that are times are not independent, so each cohort's go to the change test as one series."""
         as_text = replace(self._table, columns={**self._table.columns, design.unit or "": "string"})
@@ -192,7 +201,7 @@ class Export:
             series.assign(bucket=buckets, after=series["affected"], affected=True), alpha=self._plan.alpha
         )
 
-    def _notes(self, design: Design) -> list[str]:
+    def _notes(self, design: Design, method: str | None) -> list[str]:
         notes = [f"Rows left out for having no {self._plan.cohort}: {self._unlabelled:,}."] if self._unlabelled else []
         if self._in_time_order(design):
             notes.append(f"The units in {design.unit} are times, so serial correlation is allowed for.")
@@ -200,6 +209,10 @@ class Export:
             notes.append("Only rows from the onset on are compared.")
         if self._plan.unit not in (None, design.unit, self._table.time_column):
             notes.append(f"The unit is the time bucket, not {self._plan.unit}.")
+        if design.unit == EACH_ROW and (regular := self._evenly_spaced_times):
+            notes.append(f"The rows are evenly spaced in time. If they are buckets, use {regular} as the unit.")
+        if method and (design.kind == "change" or self._in_time_order(design)):
+            notes.append(f"The method {method} does not apply to a series in time.")
         if design.weight:
             notes.append(f"Rows are weighted by {design.weight}.")
         read = self._table.reads(design.measure) | self._table.reads(design.where)

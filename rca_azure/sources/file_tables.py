@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
@@ -23,6 +24,7 @@ from rca_azure.times import Window
 
 _USUAL_TIMES = ("timegenerated", "timestamp", "time", "datetime", "eventtime", "precisetimestamp", "ts", "starttime")
 _TIME_LIKE = re.compile(r"(time|timestamp|timegenerated|date|epoch|^ts|^t|^createdat)(utc|unix)?(s|ms|us|ns|nano)?$")
+_MEASURE_LIKE = re.compile(r"^(duration|latency|elapsed|timetaken|responsetime)|^(itemcount|value|val)$")
 # From 1990 to 2100, which tells seconds from milliseconds, and a time from a duration.
 _EPOCH_SECONDS = (631_152_000, 4_102_444_800)
 _MICROSECONDS_A_STEP = (1_000_000, 1_000, 1, 0.001)
@@ -65,7 +67,12 @@ def load(files: Sequence[TableFile]) -> Table:
     )
     if in_place and with_times(head).schema == head.schema:
         return _described(tuple(file.path for file in files), head)
-    return in_memory(_joined([file.rows() for file in files]))
+    table = in_memory(_joined([file.rows() for file in files]))
+    # Left as text for one stray cell, a measure would silently drop out of every analysis.
+    for column in table.schema:
+        if _MEASURE_LIKE.search(_plain(column.name)):
+            _check_readable(column)
+    return table
 
 
 def in_memory(rows: pa.Table) -> Table:
@@ -75,6 +82,9 @@ def in_memory(rows: pa.Table) -> Table:
 
 def _described(content: pa.Table | tuple[Path, ...], sample: pa.Table) -> Table:
     declared = {name: kind for name in sample.column_names if (kind := declared_type(name))}
+    # An unsigned 64-bit ID does not fit KQL's long.
+    unsigned = [column.name for column in sample.schema if column.type == pa.uint64()]
+    declared |= {name: "string" for name in unsigned if (pc.max(sample[name]).as_py() or 0) >= 2**62}
     return Table(content, sample.schema, declared, _epochs(sample))
 
 
@@ -111,7 +121,7 @@ def time_column(sample: pa.Table) -> str | None:
     candidates = times + [column.name for column in unread if "is not a number" not in problem_of(column)]
     if not candidates:
         return None
-    chosen = min(candidates, key=lambda name: (*_USUAL_TIMES, _plain(name)).index(_plain(name)))
+    chosen: str = min(candidates, key=lambda name: (*_USUAL_TIMES, _plain(name)).index(_plain(name)))
     _check_readable(sample.field(chosen))
     return chosen
 
@@ -127,7 +137,8 @@ def check_time_column(table: Table, time: str) -> None:
 def coverage(table: Table, time: str) -> Window | None:
     """From the first time to just past the last; None when there is none."""
     kql = f"Rows | summarize First = min({identifier(time)}), Last = max({identifier(time)})"
-    span = run_kql(kql, {"Rows": table}).rows().dropna()
+    narrow = replace(table, schema=pa.schema([table.schema.field(time)]))
+    span = run_kql(kql, {"Rows": narrow}).rows().dropna()
     if span.empty:
         return None
     try:

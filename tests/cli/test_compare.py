@@ -156,6 +156,25 @@ def test_unmarked_rows_are_the_controls_when_only_the_affected_are_marked(run):
     assert (test["affected_units"], test["control_units"]) == (6, 10)
 
 
+@pytest.mark.parametrize(
+    ("cells", "affected"), [((1, 0), "true"), (("Yes", "No"), "1"), (("2026-03-02", "2026-03-01"), "2026-03-02")]
+)
+def test_cohort_value_is_read_as_its_column_is(run, cells, affected):
+    table = HOSTS.assign(side=[cells[0]] * 6 + [cells[1]] * 10)
+    (test,) = results(run(table, "--cohort", "side", "--affected", affected, "--each-row", "--mean", "ms", "--json"))
+    assert test["affected_units"] == 6
+
+
+def test_mistyped_column_with_brackets_gets_the_nearest_name(run):
+    reply = run(HOSTS.rename(columns={"ms": "Latency (ms)"}), *COHORT, "--each-row", "--mean", "Latncy (ms)")
+    assert "Did you mean Latency (ms)?" in reply.stderr
+
+
+def test_rows_that_look_like_buckets_draw_a_warning(run):
+    table = HOSTS.assign(at=pd.date_range(START, periods=16, freq="min"))
+    assert "use at as the unit" in run(table, *COHORT, "--each-row", "--mean", "ms").stdout
+
+
 def test_sampling_weights_move_the_estimate_and_not_the_size(run):
     table = HOSTS.assign(ItemCount=[1] * 5 + [5] + [1] * 10)
     (test,) = results(run(table, *COHORT, "--each-row", "--rate", "failed", "--json"))

@@ -42,9 +42,9 @@ def test_faulty_plan_is_refused_with_its_cause(tmp_path, text, cause):
 def test_values_are_read_as_written_in_yaml_and_json(tmp_path):
     plan = plan_from(tmp_path, PLAN)
     assert (plan.affected, plan.control, plan.bucket) == (["2.10"], ["2.1", "no"], None)
-    text = '{"cohort": "v", "affected": 2.10, "control": [true], "each_row": true, "alpha": 0.01, "tests": [{"mean": "x"}]}'
+    text = '{"cohort": "v", "affected": 2.10, "control": [true], "each_row": true, "tests": [{"mean": "x"}]}'
     plan = plan_from(tmp_path, text, "plan.json")
-    assert (plan.affected, plan.control, plan.each_row, plan.alpha) == (["2.10"], ["true"], True, 0.01)
+    assert (plan.affected, plan.control, plan.each_row) == (["2.10"], ["true"], True)
 
 
 def test_published_schema_is_current():

@@ -51,6 +51,17 @@ def test_unreadable_time_column_is_not_taken_for_a_timeless_table(export):
         export({"a.csv": "timestamp,n\n03/04/2026 12:00,1\n"})
 
 
+def test_measure_with_a_stray_word_is_not_left_out_silently(export):
+    source = export({"a.csv": "DurationMs,Status\n1.5,200\n2.5,200\nslow,200\n", "b.csv": "Status\n200\n200\ngone\n"})
+    assert "'slow' is not a number" in ask(source, "a").problem
+    assert source.columns("b") == {"Status": "string"}
+
+
+def test_unsigned_ids_keep_their_digits(export):
+    source = export({"a.parquet": pd.DataFrame({"span": [2**64 - 1]}, dtype="uint64")})
+    assert ask(source, "a").rows()["span"].tolist() == [str(2**64 - 1)]
+
+
 def test_mistyped_table_or_time_column_gets_the_nearest_name(export):
     with pytest.raises(InputError, match="Did you mean metrics"):
         export({"metrics.csv": CSV}, tables=["metric"])

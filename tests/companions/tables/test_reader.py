@@ -57,7 +57,7 @@ def workbook(*sheets):
         (json.dumps({"tables": AZ_APP_INSIGHTS["tables"] * 2}), "2 tables"),
         ('[{"a": ' + "[" * 65 + "]" * 65 + "}]", "limit of 64 levels"),
         ('[{"a": ' + "[" * 100_000, "limit of 64 levels"),
-        (",".join(f"c{number}" for number in range(20_001)) + "\n", "limit of 20,000"),
+        (",".join(f"c{number}" for number in range(10_001)) + "\n", "limit of 10,000"),
         (b"PAR1 cut short", "Parquet"),
         (b"PK\x03\x04 cut short", "not a readable workbook"),
         (workbook([["a", "b"], [1, 2]], [["c", "d"], [3, 4]]), "2 sheets with data"),
