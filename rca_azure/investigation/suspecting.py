@@ -38,13 +38,16 @@ class _GuardedTelemetry:
     def tables(self) -> Mapping[str, str | None]:
         return self.collector.source.scope.tables
 
+    @property
+    def personal_columns(self) -> frozenset[str]:
+        return self.collector.source.scope.personal_columns
+
     def columns(self, table: str) -> Mapping[str, ColumnType]:
-        personal = self.collector.source.scope.personal_columns
         try:
             columns = self.collector.table(table).columns
         except AbsentTableError:
             return {}  # The default tables include some that a workspace may lack; the record lists them as gaps.
-        return {name: kind for name, kind in columns.items() if name not in personal}
+        return {name: kind for name, kind in columns.items() if name not in self.personal_columns}
 
     def fetch(self, kql: str, window: Window) -> pd.DataFrame:
         frame, decision = self.collector.fetch(kql, window)

@@ -9,6 +9,7 @@ from rca_azure.config import Config
 from rca_azure.investigation.simulation import ONSET
 from rca_azure.policy.calls import QueryCall, Scope, release
 from rca_azure.policy.decision import decide
+from rca_azure.policy.redaction import Redactor
 from rca_azure.sources.files import FileSource
 from rca_azure.times import Window
 
@@ -17,8 +18,9 @@ EXPLORED = Window(start=ONSET, end=ONSET + timedelta(minutes=30))
 
 
 class GuardedFiles:
-    def __init__(self, folder):
-        self.source = FileSource("export", [folder])
+    def __init__(self, folder, personal_columns=()):
+        self.source = FileSource("export", [folder], personal_columns=personal_columns)
+        self.personal_columns = self.source.scope.personal_columns
         self.tables = self.source.scope.tables
         self.columns = self.source.columns
         self.replies = []
@@ -26,7 +28,7 @@ class GuardedFiles:
     def fetch(self, kql, window):
         call = QueryCall("export", kql, window)
         decision = decide(call, Scope({"export": self.source.scope}, window), Config())
-        frame = self.source.run(release(call, decision)).rows()
+        frame = Redactor(b"key").frame(self.source.run(release(call, decision)).rows())
         self.replies.append((kql, window, frame))
         return frame
 

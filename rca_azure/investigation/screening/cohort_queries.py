@@ -13,6 +13,7 @@ from rca_azure.investigation.screening.cohort_cube import UNNAMED, Codes, Course
 from rca_azure.investigation.screening.layout import RequestTable, may_define_cohort
 from rca_azure.investigation.screening.suspects import Telemetry
 from rca_azure.policy.literals import identifier, literal
+from rca_azure.policy.personal import PersonalColumns
 
 MAX_DIMENSIONS = 24
 MAX_VALUES = 5_000
@@ -32,7 +33,12 @@ class Reader:
 
     def cube(self, named: Sequence[str]) -> Cube | None:
         """Over the dimensions that the user named, or else over those found. None when the baseline is empty."""
-        candidates = [*self.table.dimensions, *([] if named else self._bag_keys())]
+        personal = PersonalColumns(self.telemetry.personal_columns)
+        candidates = [
+            name
+            for name in (*self.table.dimensions, *([] if named else self._bag_keys()))
+            if name not in personal and name.partition(".")[2] not in personal
+        ]
         rows, seconds, counts = self._count_values(candidates)
         if not rows:
             return None
@@ -151,7 +157,7 @@ class Reader:
             totals.append(f"Failures = sumif(RcaW, {table.failure})")
         if table.duration:
             duration = identifier(table.duration)
-            named.append(f"RcaLog = iff({duration} between (0 .. 1e12), {log_duration(table)}, real(null))")
+            named.append(f"RcaLog = iff({duration} between (0.0 .. 1e12), {log_duration(table)}, real(null))")
             totals.append(
                 f"Timed = sumif(RcaW, isnotnull(RcaLog)), Time = sumif(RcaW * {duration}, isnotnull(RcaLog)), "
                 "LogTime = sum(RcaW * RcaLog), SquaredLogTime = sum(RcaW * RcaLog * RcaLog), "
@@ -176,6 +182,7 @@ def _listed(values: Sequence[str]) -> str:
 
 def _assemble(table: RequestTable, reply: pd.DataFrame, names: Sequence[str]) -> Cube:
     keys = reply[[_alias(table, index, name) for index, name in enumerate(names)]].fillna(UNNAMED).astype(str)
+    keys = keys.replace("\0", "\N{REPLACEMENT CHARACTER}", regex=True)  # No KQL literal can hold a NUL.
     cells = keys.groupby(list(keys)).ngroup().to_numpy(np.intp) if names else np.zeros(len(reply), np.intp)
     _, first = np.unique(cells, return_index=True)
     dimensions = {}

@@ -70,8 +70,7 @@ def _leads(reader: Reader, cube: Cube) -> Iterator[_Lead]:
     if gap := (is_alone and find_gap(silent, quietest, slots, cube.step)) or find_gap({}, whole, slots, cube.step):
         yield _Lead(from_gap(gap, slots, cube.table.name))
     for finding, course in _bursts_apart(reader, zip(findings, courses, strict=False)):
-        # A value that was redacted on its way here matches no row.
-        if course.inside.rows.any() and not (gap and _only_successes_went_missing(finding, course, slots)):
+        if not (gap and _only_successes_went_missing(finding, course, slots)):
             yield _Lead(from_finding(finding, course, slots), finding)
     for shift, course in zip(shifts, courses[len(findings) :], strict=True):
         if gap is None:

@@ -98,7 +98,7 @@ def request_tables(telemetry: Telemetry, overrides: Overrides) -> list[RequestTa
 
 def may_define_cohort(name: str) -> bool:
     """False for a name that identifies one event or a person, holds a secret, or says how a request ended."""
-    if name in PersonalColumns() or secret_category(name):
+    if name in PersonalColumns() or secret_category(name) or not name.isprintable():
         return False
     patterns = (_NAMES_ONE_EVENT, _RESTATES_OUTCOME, _SUCCESS, _FAILED, _STATUS, _DURATION)
     return not re.fullmatch("|".join(patterns), _plain(name))

@@ -22,6 +22,10 @@ class Telemetry(Protocol):
     def tables(self) -> Mapping[str, str | None]:
         """Each table in scope with its time column."""
 
+    @property
+    def personal_columns(self) -> frozenset[str]:
+        """The columns and bag keys that the operator declared personal."""
+
     def columns(self, table: str) -> Mapping[str, ColumnType]: ...
 
     def fetch(self, kql: str, window: Window) -> pd.DataFrame:

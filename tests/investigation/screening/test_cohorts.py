@@ -21,10 +21,10 @@ def rows():
 
 @pytest.fixture
 def search(tmp_path):
-    def run(rows=None, **overrides):
+    def run(rows=None, personal=(), **overrides):
         if rows is not None:
             rows.to_parquet(tmp_path / "AppRequests.parquet")
-        run.telemetry = GuardedFiles(tmp_path)
+        run.telemetry = GuardedFiles(tmp_path, personal)
         return find_cohorts(run.telemetry, BASELINE, EXPLORED, Overrides(**overrides))
 
     return run
@@ -131,13 +131,27 @@ def test_ids_people_and_restated_outcomes_are_ignored_but_a_property_is_found(ro
     rows = failing(rows, after_onset(rows) & flagged)
     rows.loc[after_onset(rows) & flagged, "DurationMs"] *= 3
     bags = [
-        {"flag.cart": 'a"b' if flag else "off", "ended": "fine" if ok else "badly", "visit": f"v{row}", "email": flag}
+        {"flag.cart": 'a"b' if flag else "off", "ended": "fine" if ok else "badly", "visit": f"v{row}", "member": flag}
         for row, (flag, ok) in enumerate(zip(flagged.tolist(), rows["Success"], strict=True))
     ]
     pace = np.where(rows["DurationMs"] > 100, "late", "prompt")
     rows = rows.assign(Properties=list(map(json.dumps, bags)), UserId=np.where(flagged, "ann", "bo"), Pace=pace)
-    assert targets(search(rows)) == ['Properties.flag.cart=a"b']
+    assert targets(search(rows, personal=["Properties.member"])) == ['Properties.flag.cart=a"b']
     assert "UserId" not in "".join(kql for kql, _, _ in search.telemetry.replies)
+
+
+@pytest.mark.parametrize("value", ["ann@example.com", "web\0one"])
+def test_a_value_that_no_query_can_select_is_still_a_lead(rows, search, value):
+    rows = rows.replace({"AppRoleInstance": {"web-1": value}})
+    (suspect,) = search(failing(rows, after_onset(rows, AppRoleInstance=value)))
+    assert suspect.target.startswith("AppRoleInstance=")
+    assert value not in suspect.target
+    assert suspect.confirm is None
+
+
+def test_a_version_with_four_parts_is_not_taken_for_an_address(rows, search):
+    rows["AppVersion"] = np.where(rows.index % 3, "10.2.0.1", "10.2.0.2")
+    assert targets(search(failing(rows, after_onset(rows, AppVersion="10.2.0.2")))) == ["AppVersion=10.2.0.2"]
 
 
 def test_weights_undo_a_sampler_that_starts_keeping_only_some_successes(rows, search):
@@ -152,7 +166,7 @@ def test_weights_add_no_evidence(rows, search):
 def test_totals_per_five_minutes_are_searched_as_counts_and_are_no_gap(rows, search):
     rows = failing(rows, after_onset(rows, Region="north"))
     groups = rows.assign(ok=~rows["Success"]).groupby([rows["TimeGenerated"].dt.floor("5min"), "Region", "Name"])
-    (suspect,) = search(groups["ok"].agg(requests="size", errors="sum").reset_index())
+    (suspect,) = search(groups["ok"].agg(requests="size", failures="sum").reset_index())
     assert (suspect.target, suspect.confirm.weight) == ("Region=north", "requests")
     assert suspect.moved[0].after == pytest.approx(0.27, abs=0.04)
 
