@@ -21,9 +21,7 @@ arm_endpoint_option = click.option("--arm-endpoint", metavar="URL", help="A stan
 
 @click.command("install")
 @agent_option
-@click.option(
-    "--package", metavar="PIN", help="What the agent runs: git+https://...@COMMIT or https://...whl#sha256=HASH."
-)
+@click.option("--package", metavar="PIN", help="What the agent runs: git+https://...@COMMIT or https://...whl.")
 @click.option("--url", metavar="URL", help="Or your own `serve --http`, with its secret in RCA_AZURE_HTTP_SECRET.")
 @click.option("--budget", type=float, metavar="USD", help="The standing spending limit of one investigation.")
 @click.option(

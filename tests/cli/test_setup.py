@@ -1,9 +1,10 @@
 import json
 import re
+from pathlib import Path
 
 import pytest
 
-from rca_azure.config import load_config
+from rca_azure.config import Config, load_config
 from tests.support import remote as fixtures
 from tests.support.loopback import Loopback, Response, error, sign_in, trust
 
@@ -86,3 +87,9 @@ def test_doctor_only_notes_a_usual_table_that_is_absent_or_quiet(doctor, server,
     code, checks = doctor(sources={"prod": server.source("log-analytics")})
     assert code == 0 and checks["prod/AppTraces"].startswith("note") and "no rows" in checks["prod/AppRequests"]
     assert checks["store"].startswith("ok") and not list(home.rglob("0000*"))
+
+
+def test_manual_describes_every_key():
+    schema, manual = Config.model_json_schema(), (Path(__file__).parents[2] / "docs" / "configuration.md").read_text()
+    keys = {key for model in (schema, *schema["$defs"].values()) for key in model["properties"]}
+    assert {key for key in keys if f"`{key}`" not in manual} == set()

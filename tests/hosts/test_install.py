@@ -93,8 +93,8 @@ def server_config(agent, monkeypatch):
         "git+https://example.com/team/rca-azure@main",
         "git+https://example.com/team/rca-azure@aaaaaaa",
         "git+https://user:hunter2@example.com/rca-azure@" + "a" * 40,
-        "https://example.com/rca_azure-1.0-py3-none-any.whl",
-        "https://example.com/rca_azure-1.0-py3-none-any.whl?sig=hunter2#sha256=" + "a" * 64,
+        "https://example.com/rca_azure-1.0-py3-none-any.whl#sha256=" + "a" * 64,
+        "https://example.com/rca_azure-1.0-py3-none-any.whl?sig=hunter2",
         "dist/rca_azure-1.0-py3-none-any.whl",
         PACKAGE + " --with other",
     ],
@@ -291,6 +291,12 @@ def test_conflicts_throttling_and_dropped_connections_are_waited_out(install, ag
     assert 11 in waits
 
 
+def test_upgrade_to_a_wheel_rewrites_the_connector_alone(install, run):
+    install()
+    result = run("install", "--package", "https://example.com/rca_azure-2.0-py3-none-any.whl", "--json")
+    assert outcomes(result) == dict.fromkeys(PARTS, "unchanged") | {"connectors/rca": "updated"}
+
+
 def test_changed_configuration_updates_only_what_it_touches(install, configure):
     install()
     configure(limits={"calls": 50})
@@ -354,6 +360,13 @@ def test_uninstall_removes_exactly_its_own(install, run, agent):
     assert agent.writes == []
     assert outcomes(run("uninstall", "--json"))[MAIN].startswith("left")
     assert agent.objects == theirs
+
+
+def test_uninstall_finds_what_an_interrupted_run_wrote_and_never_saw(install, run, agent):
+    agent.inject(*[error(404, "NotFound", "Not yet.")] * 30, when=lambda r: r.method == "GET" and r.path.endswith(MAIN))
+    assert "it is absent" in install().stderr and MAIN in agent.objects
+    assert run("uninstall").exit_code == 0
+    assert agent.objects == {}
 
 
 def test_interrupted_uninstall_can_be_rerun(install, run, agent):

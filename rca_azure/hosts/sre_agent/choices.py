@@ -13,7 +13,8 @@ from rca_azure.model import Model
 CONNECTOR_NAME = r"[A-Za-z][A-Za-z0-9-]{0,39}"
 # No user name and no query: the agent shows a connector's address to its users, so a token in it would leak.
 _ADDRESS = r"https://[A-Za-z0-9.-]+(:\d+)?(/[\w.~%+-]+)*"
-_PINNED = rf"git\+{_ADDRESS}@[0-9a-f]{{40}}|{_ADDRESS}\.whl#sha256=[0-9a-f]{{64}}"
+# A wheel's #sha256 is not taken: uvx runs the file whatever its hash, so it would only look like a check.
+_PINNED = rf"git\+{_ADDRESS}@[0-9a-f]{{40}}|{_ADDRESS}\.whl"
 
 
 class Choices(Model):
@@ -28,8 +29,8 @@ class Choices(Model):
             raise InputError("Say what the connector runs.", "Give either --package or --url.")
         if self.package is not None and not re.fullmatch(_PINNED, self.package):
             raise InputError(
-                "The package is not pinned to its content, or its address holds a credential.",
-                "Write git+https://HOST/PATH@FULL_COMMIT or https://HOST/PATH.whl#sha256=HASH.",
+                "The package is not pinned to a commit or a wheel, or its address has a user, query or #fragment.",
+                "Write git+https://HOST/PATH@FULL_COMMIT or https://HOST/PATH.whl, which the agent can fetch.",
             )
         if self.url is not None and not re.fullmatch(rf"{_ADDRESS}/mcp", self.url):
             raise InputError("That is not the address of `rca-azure serve --http`.", "Write https://HOST/mcp.")

@@ -160,9 +160,10 @@ def _in_removal_order(receipt: Receipt) -> list[str]:
 
 def _remove(agent: Agent, receipt: Receipt, key: str, *, dry_run: bool = False) -> str:
     found = agent.get(key)
-    if found is None:
+    # What an interrupted run wrote may not show yet.
+    if found is None and receipt.parts[key].digest:
         return "already gone"
-    if not receipt.owns(key, found):
+    if found and not receipt.owns(key, found):
         return "left: somebody has replaced it"
     if dry_run:
         return "would be removed"

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import Field, ValidationError
 
-from rca_azure.errors import RefusedError
+from rca_azure.errors import InputError, RefusedError
 from rca_azure.hosts.sre_agent.api import Agent, Json
 from rca_azure.hosts.sre_agent.choices import Choices
 from rca_azure.hosts.sre_agent.parts import TAG, Part, data_object
@@ -54,9 +54,11 @@ def read_receipt(agent: Agent) -> Receipt | None:
     if (found := agent.get(KEY)) is None:
         return None
     try:
-        return Receipt.model_validate_json(found["properties"]["prompt"])
-    except (ValidationError, LookupError, TypeError):
+        receipt = Receipt.model_validate_json(found["properties"]["prompt"])
+        receipt.choices.check()
+    except (ValidationError, InputError, LookupError, TypeError):
         raise RefusedError(
             f"The agent's {KEY} is not a receipt that this release can read.",
             "Use the release that wrote it, or delete it and what it lists in the portal.",
         ) from None
+    return receipt
