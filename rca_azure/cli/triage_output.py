@@ -82,7 +82,12 @@ def _outcome(state: State, lead: Lead) -> str:
     if test.evidence_class == "Exploratory":
         return f"Exploratory ({numbers}). {test.class_reason}"
     if result.bearing == "says nothing":
-        return " ".join([f"The change is not confirmed on held-out data ({numbers}).", *result.limits[:1]])
+        return " ".join(
+            [
+                f"The change is not confirmed on held-out data ({numbers}).",
+                *(limit for limit in result.limits if "could reach" in limit),
+            ]
+        )
     return (
         f"The change is {'confirmed' if result.bearing == 'supports' else 'contradicted'} on held-out data ({numbers})"
     )

@@ -13,6 +13,7 @@ from rca_azure.investigation.running import transact
 from rca_azure.investigation.suspecting import screened
 from rca_azure.record.log import Record
 from rca_azure.record.models import Lead, Screened
+from rca_azure.record.retention import discard
 from rca_azure.record.state import State
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ def triage(caller: Caller, opening: Open, layout: dict[str, Any], alert: Alert |
         screening = _screen(caller, request)
     except InputError:
         if len(record.hashes) == 1:  # Nothing was shown to anybody, so there is nothing to keep.
-            caller.store.delete(name)
+            discard(caller.store, name)
         raise
     leads = _contenders(screening)
     _propose(caller, name, leads)
@@ -95,7 +96,7 @@ def _confirm(caller: Caller, name: str, screening: Screened, leads: list[Lead]) 
             "window": screening.holdout,
             **lead.confirm.model_dump(exclude_none=True),
             "hypothesis": hypotheses[lead.target],
-            "prediction": f"It is {lead.direction} in the hold-out too",
+            "prediction": f"{lead.target}: {lead.moved[0].what} stays changed in the hold-out",
             "direction": lead.direction,
             # An incident that is over by the hold-out must not count against the leader.
             "min_effect": 0 if lead is leads[0] else lead.min_effect,

@@ -24,6 +24,12 @@ def test_healthy_data_ends_inconclusive_with_a_lead_and_a_next_test(triage):
     assert result["state"] == "Inconclusive" and result["suspects"] and result["next_test"]
 
 
+def test_a_baseline_too_short_to_confirm_anything_says_so(rca, tmp_path):
+    rows = as_long(with_fault("cart", "cpu", 9).iloc[57:64])
+    output = rca("triage", export(tmp_path / "export", metrics=rows), "--onset", iso(ONSET)).stdout
+    assert "The best lead is cart" in output and "no result could reach 0.05" in output
+
+
 def test_a_change_that_the_hold_out_lacks_is_a_lead_and_no_finding(triage):
     result = triage(as_long(with_fault("cart", "cpu", 9, end=MIDDLE - timedelta(minutes=2))))
     leader = result["suspects"][0]

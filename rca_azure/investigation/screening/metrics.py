@@ -51,7 +51,7 @@ class MetricTable:
         value = identifier(column)
         return {
             "affected": {self.service: keys[self.service]} if self.service else {},
-            "where": f"{identifier(self.metric)} == {literal(keys[self.metric])}" if self.metric else None,
+            "where": f"tostring({identifier(self.metric)}) == {literal(keys[self.metric])}" if self.metric else None,
             "mean": f"todouble({value}) / {identifier(self.count)}" if self.count else value,
         }
 
@@ -66,9 +66,9 @@ def metric_table(name: str, time: str, columns: Columns, overrides: Overrides) -
         found = (find_column(columns, pattern, *types) for pattern in patterns)
         return override if override in columns else next(filter(None, found), None)
 
-    numbers = [column for column, kind in columns.items() if kind in _NUMBER and _is_measure(column)]
+    service = chosen(overrides.service, SERVICE_NAMES, "string") or find_column(columns, SERVICE_NAMES[0], "long")
+    numbers = [name for name, kind in columns.items() if kind in _NUMBER and name != service and _is_measure(name)]
     value = chosen(overrides.value, _VALUE_NAMES, *_NUMBER) or (numbers[0] if len(numbers) == 1 else None)
-    service = chosen(overrides.service, SERVICE_NAMES, "string")
     metric = chosen(overrides.metric, _METRIC_NAMES, "string") if value else None
     texts = [column for column, kind in columns.items() if kind == "string"]
     if len(texts) <= 2:
@@ -113,7 +113,7 @@ def fetch_readings(telemetry: Telemetry, table: MetricTable, grid: Grid) -> Iter
         labels, matrices = spread(telemetry.fetch(kql, grid.window), table.keys, grid)
         for row, label in enumerate(labels):
             for place, column in enumerate(columns):
-                yield dict(zip(table.keys, label, strict=True)), column, matrices[f"rca_{place}"][row]
+                yield dict(zip(table.keys, map(str, label), strict=True)), column, matrices[f"rca_{place}"][row]
 
 
 def as_rate(values: Floats, metric: str, grid: Grid, judged_on: int) -> Floats | None:
@@ -161,10 +161,10 @@ def _right_way_round(table: MetricTable, readings: Sequence[Reading]) -> MetricT
 
 def _names(table: MetricTable, readings: Sequence[Reading]) -> list[tuple[str, str]]:
     """The service and the metric of each reading. The table's name stands in for a service that is not named."""
-    metrics = [str(keys[table.metric]) if table.metric else column for keys, column, _ in readings]
+    metrics = [keys[table.metric] if table.metric else column for keys, column, _ in readings]
     if not table.service:
         return [half or (table.name, metric) for half, metric in zip(split_names(metrics), metrics, strict=True)]
-    services = [str(keys[table.service]) or table.name for keys, _, _ in readings]
+    services = [keys[table.service] or table.name for keys, _, _ in readings]
     return list(zip(services, metrics, strict=True))
 
 

@@ -20,6 +20,9 @@ from rca_azure.policy.literals import identifier
 from rca_azure.times import Window
 
 _FEWEST_BEFORE = 5
+_MOST_READINGS = 600
+_MOST_EVENT_BUCKETS = 200
+"""Fewer, since a rate needs events enough in each."""
 _NOISE_MULTIPLE = 5.0
 _SMALLEST_CHANGE = 0.15
 """Of the level before."""
@@ -32,7 +35,8 @@ def find_onset(telemetry: Telemetry, window: Window, overrides: Overrides) -> da
     changes: list[tuple[float, datetime]] = []
     for layout in recognise(telemetry, overrides):
         keys = [layout.metric] if isinstance(layout, MetricTable) and layout.metric else []
-        if grid := plan_timeline(telemetry, layout.name, layout.time, keys, window):
+        most = _MOST_READINGS if isinstance(layout, MetricTable) else _MOST_EVENT_BUCKETS
+        if grid := plan_timeline(telemetry, layout.name, layout.time, keys, window, most):
             for role, values in _overall(telemetry, layout, grid):
                 for direction in _DIRECTIONS.get(role, (1,)):
                     clarity, bucket = _clearest_rise(direction * values, 0 if role == "success" else _SMALLEST_CHANGE)
@@ -66,7 +70,7 @@ def within_data(
 def _overall(telemetry: Telemetry, layout: Layout, grid: Grid) -> Iterator[tuple[Role, Floats]]:
     if isinstance(layout, MetricTable):
         for cohort, column, values in fetch_readings(telemetry, replace(layout, service=None), grid):
-            metric = str(next(iter(cohort.values()), column))
+            metric = next(iter(cohort.values()), column)
             rate = as_rate(values, metric, grid, len(values))
             yield role_of(metric), values if rate is None else rate
         return
@@ -105,9 +109,9 @@ def _clearest_rise(series: Floats, smallest_change: float) -> tuple[float, int]:
     explained = (sums[ends] - sums[starts]).clip(0) ** 2 / (lengths * (count - lengths)) / evened.var()
     best = int(explained.argmax())
     before, during = values[: starts[best]], values[starts[best] : ends[best]]
-    rise = np.median(during) - np.median(before)
+    rise = min(np.median(during) - np.median(before), during.mean() - before.mean())
     # A long stretch needs to stand out less than a pair of buckets, though slow drift keeps it from needing nothing.
-    noise = before.std() * max(_NOISE_MULTIPLE * (2 / len(during)) ** 0.25, 2.5)
+    noise = max(before.std(), jitter) * max(_NOISE_MULTIPLE * (2 / len(during)) ** 0.25, 2.0)
     if rise <= max(noise, smallest_change * abs(np.median(before))):
         return 0.0, 0
     return float(-count * np.log(max(1 - explained[best], 1e-6))), int(buckets[starts[best]])

@@ -28,7 +28,6 @@ _FEWEST_BUCKETS = 12
 _MOST_BEFORE = 300
 _MOST_AFTER = 40
 _MOST_AFTER_EVENTS = 12
-_MOST_IN_TIMELINE = 600
 # Sizes that divide a day, which Kusto and the embedded engine bin alike.
 _SIZES = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200, 86_400)
 
@@ -143,12 +142,14 @@ def plan_grid(
     return Grid(Window(start=baseline.end - before * step, end=baseline.end), explored, step) if before > 0 else None
 
 
-def plan_timeline(telemetry: Telemetry, table: str, time: str, keys: Sequence[str], window: Window) -> Grid | None:
+def plan_timeline(
+    telemetry: Telemetry, table: str, time: str, keys: Sequence[str], window: Window, most: int
+) -> Grid | None:
     """One grid over all the rows in a window, for when no onset is known."""
     extent = _extent(telemetry, table, time, keys, window, 1)
     if extent is None:
         return None
-    step = extent.step(extent.span, min(_MOST_IN_TIMELINE, extent.buckets))
+    step = extent.step(extent.span, min(most, extent.buckets))
     start = max(window.start, extent.span.start.replace(microsecond=0))
     if start + step >= extent.span.end:
         return None

@@ -39,8 +39,8 @@ def screen(
     suspects, clear = _in_order(ranked, found, tables, called)
 
     onset, notes = incident.start, list(observations.notes)
-    if suspects and suspects[0].kind == "service" and (corrected := _corrected_onset(ranked[0], baseline, onset)):
-        notes.append(f"{ranked[0].service} began to move at {iso(corrected)}, not at the stated {iso(onset)}.")
+    if suspects and (corrected := _corrected_onset(suspects[0], ranked, explored)) and corrected > baseline.start:
+        notes.append(f"{suspects[0].target} began to move at {iso(corrected)}, not at {iso(onset)}.")
         onset = corrected
     if not found and ranked and ranked[0].score < services.MATERIAL:
         notes.append("Nothing moved far beyond what the baseline also shows, so these are weak leads.")
@@ -118,6 +118,11 @@ def _with_controls(service: Suspect, cohort: Suspect | None) -> Suspect:
     )
 
 
-def _corrected_onset(leader: Ranked, baseline: Window, stated: datetime) -> datetime | None:
-    differs = abs(leader.began - stated) > 2 * leader.evidence[0].panel.grid.step
-    return leader.began if leader.score >= services.MATERIAL and differs and leader.began > baseline.start else None
+def _corrected_onset(leader: Suspect, ranked: Sequence[Ranked], explored: Window) -> datetime | None:
+    """When the leader began to move, if that is well away from the stated onset."""
+    if leader.kind == "cohort":
+        began, tolerance = next((each.at for each in leader.moved if leader.confirm), None), explored.length / 4
+    else:
+        began = ranked[0].began if ranked[0].score >= services.MATERIAL else None
+        tolerance = 2 * ranked[0].evidence[0].panel.grid.step
+    return began if began and abs(began - explored.start) > tolerance else None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -10,10 +10,11 @@ from rca_azure.investigation.screening.ranking import Evidence, Ranked
 from rca_azure.investigation.screening.roles import Role
 from rca_azure.investigation.screening.suspects import Movement, Suspect
 from rca_azure.record.design import Design, Point, Series
-from rca_azure.times import format_duration
+from rca_azure.times import format_duration, iso
 
 MATERIAL = 1.5
 """The score of a level about four and a half times as far from usual as the baseline's spikes."""
+_SLIGHT = 0.3
 _CLEAR_SCORE = 2.5
 _CLEAR_LEAD = 1.0
 """Scores are logarithms, so this is a change 2.7 times the runner-up's."""
@@ -32,33 +33,55 @@ _NEXT_TESTS: Mapping[Role, str] = {
 
 
 def leads_clearly(ranked: Sequence[Ranked]) -> bool:
-    return bool(ranked) and ranked[0].score >= max([_CLEAR_SCORE, *(rival.score + _CLEAR_LEAD for rival in ranked[1:])])
+    """The only service in the data leads nobody: that it changed was known from the start."""
+    return len(ranked) > 1 and ranked[0].score >= max(
+        [_CLEAR_SCORE, *(rival.score + _CLEAR_LEAD for rival in ranked[1:])]
+    )
 
 
 def service_suspect(ranked: Ranked) -> Suspect:
-    shown = [evidence for evidence in ranked.evidence[:3] if np.isfinite(evidence.after - evidence.before)]
-    main = ranked.evidence[0]
+    main, *others = ranked.evidence
+    telling = [main, *(each for each in others[:2] if each.strength > _SLIGHT)]
+    shown = [each for each in telling if np.isfinite(each.after - each.before)]
     # A test of a trifling side effect would confirm nothing about the lead.
     testable = (each for each in shown if each.signal.design and each.strength >= main.strength / 3)
     tested = next(testable, None)
-    notes = [f"Its calls to {ranked.explained_by} account for most of this."] if ranked.explained_by else []
-    if ranked.score == 0 and not ranked.explained_by:
-        notes.append("Nothing of it moved beyond what its baseline also shows.")
+    # Readers take the first movement to be the tested one.
+    shown.sort(key=lambda each: each is not tested)
     return Suspect(
         target=ranked.service,
         kind="service",
         score=ranked.score,
         moved=tuple(
-            Movement(_label(each, ranked.service), each.before, each.after, each.began, each.signal.unit)
+            Movement(
+                _label(each, ranked.service),
+                each.before,
+                each.after,
+                each.began if each.strength else None,
+                each.signal.unit,
+            )
             for each in shown
         ),
         confirm=_design(tested, ranked) if tested else None,
         direction="lower" if tested and _falls(tested) else "higher",
         next_test=_NEXT_TESTS.get(main.signal.role, _NEXT_TESTS["errors"]).format(ranked.service),
         min_effect=_needed_effect(tested) if tested else 0.0,
-        notes=tuple(notes),
+        notes=tuple(_notes(ranked)),
         series=tuple(_series(each, ranked.service) for each in shown[:1]),
     )
+
+
+def _notes(ranked: Ranked) -> Iterator[str]:
+    main = ranked.evidence[0]
+    if ranked.explained_by:
+        yield f"Its calls to {ranked.explained_by} account for most of this."
+    elif main.strength <= _SLIGHT:
+        yield "This is little more than its baseline also shows."
+    if ranked.score >= MATERIAL:
+        values = main.panel.values[main.row]
+        last = max(np.flatnonzero(np.abs(values - main.after) < np.abs(values - main.before)), default=len(values))
+        if np.count_nonzero(~np.isnan(values[last + 1 :])) >= 3:
+            yield f"It was back near its usual level by {iso(main.panel.grid.start_of(int(last) + 1))}."
 
 
 def _label(evidence: Evidence, service: str) -> str:

@@ -67,7 +67,7 @@ def test_buckets_widen_until_the_reply_fits(tmp_path, monkeypatch):
     monkeypatch.setattr(panel, "MAX_ROWS", 400)
     telemetry = GuardedFiles(export(tmp_path, metrics=LONG))
     assert screen(telemetry, BASELINE, INCIDENT).suspects[0].target == "cart"
-    assert max(rows for _, _, rows in telemetry.replies) <= 400
+    assert max(len(rows) for _, _, rows in telemetry.replies) <= 400
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

@@ -25,6 +25,16 @@ def test_two_services_that_moved_alike_leave_no_clear_leader(tmp_path):
     assert targets(screening)[:2] == ["cart", "mail"] and not screening.leader_is_clear
 
 
+def test_the_only_service_is_no_clear_leader(tmp_path):
+    screening = screened(tmp_path, metrics=as_long(with_fault("cart", "cpu", 9)[["cart"]]))
+    assert targets(screening) == ["cart"] and not screening.leader_is_clear
+
+
+def test_a_recovery_is_noted_and_does_not_hide_the_fault(tmp_path):
+    leader = screened(tmp_path, metrics=as_long(with_fault("cart", "cpu", 9, end=ONSET + 4 * MINUTE))).suspects[0]
+    assert leader.target == "cart" and "usual level by 2026-05-04T10:04:00Z" in leader.notes[0]
+
+
 def test_a_surge_in_every_service_singles_out_none(tmp_path):
     metrics = healthy_metrics()
     metrics[metrics.index >= ONSET] *= [10 if metric in ("cpu", "requests") else 1 for _, metric in metrics.columns]
