@@ -15,7 +15,7 @@ from companions._outcome import Interval, RateMethod, Result, check_alpha, check
 from companions.errors import CompanionsError
 
 LARGEST_EXACT = 2_000_000
-_LARGEST = 10**12
+_LARGEST = 10**11
 # Above this, a search for the detectable effect uses Fisher's bound, which is a little cautious and far quicker.
 _SEARCHED_EXACTLY = 24
 _SMALL_COHORT = 10
@@ -106,7 +106,7 @@ def _cohort(pair: tuple[int, int], name: str) -> tuple[int, int]:
                 return k, n
     raise CompanionsError(
         f"The {name} cohort {pair!r:.60} is not a count out of a total.",
-        "Give two whole numbers, such as 7 of 15: a count from 0 to the total, and a total from 1 to 10**12.",
+        "Give two whole numbers, such as 7 of 15: a count from 0 to the total, and a total from 1 to 10**11.",
     )
 
 
@@ -133,10 +133,13 @@ def _smallest_p(n1: int, n2: int, method: RateMethod) -> float:
 def _detectable(counts: Counts, test: Callable[[Counts], float], alpha: float) -> float | None:
     """How far the affected rate must lie from the unaffected to be significant, in each direction that has room."""
     _, n1, k2, n2 = counts
+    rate = k2 / n2
+    if min(n1, n2) * rate * (1 - rate) > 1000:  # normal to within a few percent, and a search would take long
+        return -float(ndtri(alpha / 2)) * math.sqrt(rate * (1 - rate) * (1 / n1 + 1 / n2))
     level = k2 * n1 // n2
     distances = []
     for candidates in (range(level + 1, n1 + 1), range(level, -1, -1)):
         first = bisect_left(candidates, True, key=lambda k1: test(counts._replace(k1=k1)) <= alpha)
         if first < len(candidates):
-            distances.append(abs(candidates[first] / n1 - k2 / n2))
+            distances.append(abs(candidates[first] / n1 - rate))
     return max(distances, default=None)

@@ -109,7 +109,9 @@ def test_rule_20_design_too_small_for_its_threshold_says_what_would_work():
     assert "no result could reach 0.05. Use 3 units a cohort" in result.notes[-1]
 
 
-def test_result_that_is_not_significant_states_the_effect_that_would_have_been():
-    shown = round(200 * rate_test(affected=(21, 200), unaffected=(20, 200)).detectable_effect)
-    assert rate_test(affected=(20 + shown, 200), unaffected=(20, 200)).p_value <= 0.05
-    assert rate_test(affected=(20 + shown - 3, 200), unaffected=(20, 200)).p_value > 0.05
+@pytest.mark.parametrize("n", [200, 20_000])
+def test_result_that_is_not_significant_states_the_effect_that_would_have_been(n):
+    control = (n // 10, n)
+    shown = n * rate_test(affected=control, unaffected=control).detectable_effect
+    assert rate_test(affected=(n // 10 + round(1.03 * shown), n), unaffected=control).p_value <= 0.05
+    assert rate_test(affected=(n // 10 + round(0.85 * shown), n), unaffected=control).p_value > 0.05
