@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +10,7 @@ import click
 
 from rca_azure.cli.common import config_option, current_config, json_option, print_json, progress, say
 from rca_azure.errors import CollectionError, InputError
-from rca_azure.text import shorten
+from rca_azure.text import plain, shorten
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -118,22 +119,21 @@ def _explanation_text(decision: Decision) -> str:
 
 
 def _rows(frame: pd.DataFrame) -> list[list[Any]]:
-    """As JSON values."""
-    from pydantic_core import to_jsonable_python
+    """As JSON values. An infinity becomes text, so that it does not pass for a missing value."""
+    from pydantic_core import to_json
 
-    rows: list[list[Any]] = to_jsonable_python(frame.astype(object).where(frame.notna(), None).to_numpy().tolist())
+    cells = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
+    rows: list[list[Any]] = json.loads(to_json(cells, inf_nan_mode="strings"))
     return rows
 
 
 def _text(cell: Any) -> str:
-    import json
-
     return "" if cell is None else cell if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False)
 
 
 def _table(frame: pd.DataFrame) -> str:
     rows = [list(frame.columns), *_rows(frame.head(_MOST_ROWS_SHOWN))]
-    cells = [[shorten(_text(cell), _LONGEST_CELL_SHOWN) for cell in row] for row in rows]
+    cells = [[plain(shorten(_text(cell), _LONGEST_CELL_SHOWN)) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 

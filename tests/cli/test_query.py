@@ -5,6 +5,7 @@ import pytest
 
 from tests.support import remote as fixtures
 from tests.support.loopback import Response, error
+from tests.support.query_server import logs_body
 from tests.support.remote import TABLES
 
 server, waits = fixtures.server, fixtures.waits
@@ -81,6 +82,11 @@ def test_telemetry_stays_text_in_a_spreadsheet_and_a_terminal(query):
     header, first, _, last = csv.reader(query(kql, "--csv").stdout.splitlines())
     assert (header, first, last) == (["Name", "'-x"], ["'=1+1", "-2.5"], ["a\\x1b[31m,b", "4.0"])
     assert "a\\x1b[31m,b" in query(kql).stdout
+
+
+def test_infinity_is_not_shown_as_missing(query, server):
+    server.inject(Response(200, logs_body([("Ratio", "real")], [["Infinity"], [None]])))
+    assert json.loads(query("AppRequests", "--json").stdout)["rows"] == [{"Ratio": "Infinity"}, {"Ratio": None}]
 
 
 def test_history_needs_neither_a_configuration_nor_a_window(rca):
