@@ -54,9 +54,11 @@ def test_table_under_the_other_schema_s_name_gets_its_twin_as_advice(server, kin
         opened(server, kind, tables=[table]).columns(table)
 
 
-def test_each_schema_has_its_time_column(server):
+def test_component_is_read_under_either_schema_s_names(server):
+    server.component |= server.workspace
     source = opened(server, "app-insights", tables=["requests", "AppRequests"])
     assert source.scope.tables == {"requests": "timestamp", "AppRequests": "TimeGenerated"}
+    assert ask(source, "requests").rows()["name"].tolist() == ask(source, "AppRequests").rows()["Name"].tolist() != []
 
 
 @pytest.mark.parametrize("kind", ["log-analytics", "app-insights"])

@@ -29,8 +29,8 @@ class QueryServer(Loopback):
     def __init__(self, tables):
         super().__init__()
         self.frames = tables
-        self._workspace = {name: _table(frame) for name, frame in tables.items()}
-        self._component = {
+        self.workspace = {name: _table(frame) for name, frame in tables.items()}
+        self.component = {
             classic: _table(_classic(tables[name])) for classic, name in WORKSPACE_TABLES.items() if name in tables
         }
 
@@ -50,9 +50,9 @@ class QueryServer(Loopback):
 
     def answer(self, request):
         if request.path == f"/v1/workspaces/{WORKSPACE}/query":
-            return self._logs(request.body, self._workspace, "TimeGenerated")
+            return self._logs(request.body, self.workspace, "TimeGenerated")
         if request.path == f"/v1{COMPONENT}/query":
-            return self._logs(request.body, self._component, "timestamp")
+            return self._logs(request.body, self.component, "timestamp")
         if request.path == "/v2/rest/query" and request.body["db"] == DATABASE:
             return self._kusto(request.body["csl"], options_of(request))
         return error(404, "PathNotFoundError", "The requested path does not exist")
@@ -68,7 +68,7 @@ class QueryServer(Loopback):
         return Response(200, logs_body(columns, rows))
 
     def _kusto(self, text, options):
-        tables = self._workspace
+        tables = self.workspace
         if column := options.get("query_datetimescope_column"):
             tables = _within(tables, column, options["query_datetimescope_from"], options["query_datetimescope_to"])
         reply = run_kql(text, tables)
