@@ -58,7 +58,8 @@ def _is_address(match: re.Match[str]) -> bool:
         address = ipaddress.ip_address(match["value"])
     except ValueError:
         return False
-    if address.is_loopback or address.is_unspecified:
+    # These name no machine in particular, and an investigator knows them by sight.
+    if address.is_loopback or address.is_unspecified or (address.version == 4 and address.is_link_local):
         return False
     if address.version == 6:
         # Scoped names such as Feed::add are valid addresses too, but seldom hold a digit.

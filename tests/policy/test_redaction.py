@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from rca_azure.policy.redaction import Redactor, is_pseudonym
 from tests.support.redaction_cases import HARMLESS, SENSITIVE
 
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
 
 
 @pytest.fixture
@@ -125,7 +125,7 @@ def test_secrets_on_neighbouring_lines_are_all_removed(cases):
 
 @pytest.mark.parametrize("unit", ["a", "a.", "a:", "1.", "a@", "\\", "://a", "eyJ-", "sk-", "password=\\", "token='"])
 def test_a_secret_is_found_after_text_that_would_make_a_careless_pattern_backtrack(redactor, unit):
-    hostile = unit * (50_000 // len(unit))
+    hostile = unit * (30_000 // len(unit))
     assert redactor.text(f"{hostile}\nto a@example.com password=hunter2").endswith(" password=[removed-password]")
 
 

@@ -60,7 +60,7 @@ HARMLESS = [
     "v1.2.3.4 on 10.0.19045.3803",
     "System.Runtime, Version=4.2.2.1, Culture=neutral",
     "Mozilla/5.0 Chrome/120.0.0.0 Edg/120.0.22.91",
-    "listening on 0.0.0.0:80, 127.0.0.1 and ::1",
+    "listening on 0.0.0.0:80, 127.0.0.1, 169.254.0.9 and ::1",
     "2026-03-03T14:05:00.123Z took 00:00:01",
     "at Feed::add(std::vector) in lodash@4.17.21",
     "registry/shop@sha256:" + "ab12" * 16,
