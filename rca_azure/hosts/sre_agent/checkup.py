@@ -31,7 +31,8 @@ _LIVE_CHECKS = (
     (
         "hook",
         "The hook runs, also in delegated work.",
-        "Ask {subagent} to run `az account show`, and again through the main agent. Both must be denied.",
+        "Ask {subagent} for the metrics of a resource that is not configured, directly and through the main agent. "
+        "The hook must stop both calls.",
     ),
     (
         "skill files",
