@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import argparse
-import os
-import statistics
-import subprocess
 import sys
 import tempfile
-import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+
+from benchmarks.process import run
 
 # The script hashes nothing and checks nothing. Where Boschloo's test would take it minutes, it uses chi-squared.
 SCRIPT = """
@@ -51,16 +50,6 @@ def requests(rows: int, hosts: int) -> pd.DataFrame:
     )
 
 
-def timed(command: list[str]) -> tuple[float, float, float]:
-    """Wall seconds, CPU seconds and peak megabytes."""
-    started = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"Failed: {command}")
-    return time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
-
-
 def measure(path: Path, unit: str, repeats: int) -> str:
     options = ["--cohort", "release", "--affected", "new", "--rate", "failed", "--mean", "ms", "--json"]
     ours = [sys.executable, "-m", "rca_azure", "compare", str(path), *options]
@@ -69,10 +58,10 @@ def measure(path: Path, unit: str, repeats: int) -> str:
         [sys.executable, "-c", SCRIPT, str(path), unit],
     )
     # In turn, so that a busy moment of the machine falls on both.
-    runs = [[timed(command) for command in commands] for _ in range(repeats)]
-    medians = [[statistics.median(figures) for figures in zip(*side, strict=True)] for side in zip(*runs, strict=True)]
-    cells = [f"{wall:.2f} s ({cpu:.2f} s CPU), {peak:,.0f} MB" for wall, cpu, peak in medians]
-    return f"{' | '.join(cells)} | {medians[1][0] / medians[0][0]:.1f}x"
+    runs = [[run(command) for command in commands] for _ in range(repeats)]
+    medians = [sorted(side, key=lambda one: one.wall)[repeats // 2] for side in zip(*runs, strict=True)]
+    cells = [f"{median} ({median.cpu:.2f} s CPU)" for median in medians]
+    return f"{' | '.join(cells)} | {medians[1].wall / medians[0].wall:.1f}x"
 
 
 def write(rows: int, hosts: int, folder: Path) -> None:
@@ -82,8 +71,6 @@ def write(rows: int, hosts: int, folder: Path) -> None:
 
 
 def main() -> None:
-    from concurrent.futures import ProcessPoolExecutor
-
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="Not used: the tables are generated.")
     parser.add_argument("--quick", action="store_true", help="200,000 rows in place of 5,000,000, and one run each.")

@@ -15,7 +15,7 @@ from rca_azure.errors import InputError
 
 if TYPE_CHECKING:
     from companions.plan import Plan
-    from rca_azure.investigation.compare import ComparedTest, Comparison
+    from rca_azure.investigation.compare import Comparison
 
 _SHAPE_OF_TESTS = ("rate", "mean", "direction", "method")
 
@@ -90,7 +90,9 @@ def compare(
     if as_json:
         print_json(result)
     else:
-        say("\n\n".join([*(_describe(test, result) for test in result.tests), _footer(result)]))
+        from rca_azure.cli.compare_output import describe
+
+        say(describe(result))
     click.get_current_context().exit(int(result.blocked))
 
 
@@ -180,61 +182,3 @@ def _write_plan(plan: Plan, file: str, path: Path) -> None:
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.", "Name a new file.") from None
     progress(f"Wrote {path}. Run it with: rca-azure compare --plan {path}")
-
-
-def _describe(test: ComparedTest, family: Comparison) -> str:
-    from rca_azure.report import wording
-
-    design = test.design
-    if test.status == "Blocked":
-        lines = [f"{wording.measure(design)}: blocked", test.reason or ""]
-    else:
-        verdict = f"significantly {test.direction}" if test.significant else "no significant difference"
-        prediction = f"; the prediction ({test.predicted}) is {test.prediction}" if test.predicted else ""
-        sides, unit = _sides(test)
-        values = (wording.number(value, design) for value in (test.affected_value, test.control_value))
-        sizes = (wording.counted(size or 0, unit) for size in (test.affected_units, test.control_units))
-        lines = [
-            f"{wording.measure(design)}: {verdict}{prediction}",
-            *(
-                f"{side:<11}{value} over {size}{who}"
-                for (side, who), value, size in zip(sides, values, sizes, strict=True)
-            ),
-            f"{'difference':<11}{_difference(test, family.alpha)}",
-            f"{'p':<11}{test.p_value:.3g}, adjusted {test.adjusted_p_value:.3g} ({test.method})",
-        ]
-        if not test.significant and test.detectable_effect is not None:
-            smallest = wording.number(test.detectable_effect, design, difference=True) + _points(test)
-            lines.append(f"The smallest difference that these data could have shown is {smallest}.")
-    return "\n  ".join([*lines, *test.notes])
-
-
-def _sides(test: ComparedTest) -> tuple[list[tuple[str, str]], str]:
-    from rca_azure.report.wording import cohort
-
-    design = test.design
-    if design.kind == "change":
-        against = "" if design.control == "none" else f" minus {cohort(design.control)}"
-        return [("after", f" ({cohort(design.affected)}{against})"), ("before", "")], f"{design.bucket} bucket"
-    if design.table == "counts":
-        return [("affected", ""), ("control", "")], "unit"
-    sides = [("affected", f" ({cohort(design.affected)})"), ("control", f" ({cohort(design.control)})")]
-    return sides, "row" if design.unit == "*" else "unit"
-
-
-def _difference(test: ComparedTest, alpha: float) -> str:
-    from rca_azure.report.wording import number
-
-    effect, *bounds = (number(value, test.design, difference=True) for value in (test.effect, *(test.interval or ())))
-    return effect + _points(test) + (f", {100 * (1 - alpha):g}% interval {' to '.join(bounds)}" if bounds else "")
-
-
-def _points(test: ComparedTest) -> str:
-    return " points" if test.kind == "rate" else ""
-
-
-def _footer(result: Comparison) -> str:
-    from rca_azure.report.wording import counted
-
-    family = f"Threshold {result.alpha:g}, with Holm's correction over {counted(result.family_size, 'test')}."
-    return f"{family}\nTable SHA-256 {result.table_sha256}"

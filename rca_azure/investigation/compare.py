@@ -17,7 +17,7 @@ from rca_azure.investigation.declared import analyse_table
 from rca_azure.investigation.export import Export
 from rca_azure.model import Model
 from rca_azure.policy.kql_adapter import to_sql
-from rca_azure.record.design import Design
+from rca_azure.record.design import EACH_ROW, Design
 from rca_azure.sources.app_insights_schema import declared_type
 
 Counts = tuple[int, int]
@@ -88,7 +88,7 @@ def compare_counts(affected: Counts, control: Counts, test: PlannedTest, alpha: 
     ]
     table = pd.DataFrame(cells, columns=["affected", "total", "units"]).astype({"affected": bool})
     table = table.assign(unit="", rows=1, weight=1.0, missing=0)
-    design = Design(kind="comparison", table="counts", affected={"cohort": "first"}, unit="*", rate=test.rate)
+    design = Design(kind="comparison", table="counts", affected={"cohort": "first"}, unit=EACH_ROW, rate=test.rate)
     outcome = analyse_table(design, table, alpha, test.method)
     return _family(table_sha256(table), affected[1] + control[1], alpha, [test], [design], [outcome])
 

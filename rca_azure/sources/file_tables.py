@@ -68,6 +68,7 @@ def load(files: Sequence[TableFile]) -> Table:
     if in_place and with_times(head).schema == head.schema:
         return _described(tuple(file.path for file in files), head)
     table = in_memory(_joined([file.rows() for file in files]))
+    pa.default_memory_pool().release_unused()  # The text of the cells, which the engine's allocator cannot reuse.
     # Left as text for one stray cell, a measure would silently drop out of every analysis.
     for column in table.schema:
         if _MEASURE_LIKE.search(_plain(column.name)):
