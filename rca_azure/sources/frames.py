@@ -9,10 +9,12 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from rca_azure.sources.protocol import ColumnType
 
@@ -89,8 +91,11 @@ def from_arrow(table: pa.Table, types: dict[str, ColumnType]) -> pd.DataFrame:
 def _from_cells(cells: list[Any], kind: ColumnType, json_text: bool) -> pa.Array:
     if kind == "datetime":
         # Cut to microseconds as text, since years such as 0001 do not fit in nanoseconds.
-        text = [cell and re.sub(r"(\.\d{6})\d+", r"\1", cell) for cell in cells]
-        return pa.array(text, pa.string()).cast(_ARROW[kind])
+        return pc.replace_substring_regex(pa.array(cells, pa.string()), r"(\.\d{6})\d+", r"\1").cast(_ARROW[kind])
+    if kind not in ("dynamic", "timespan"):
+        # Cell by cell only where the wire has another form: "NaN", a decimal as text, 0 and 1 for a bool.
+        with suppress(TypeError, pa.ArrowException):
+            return pa.array(cells, _ARROW[kind])
     read: Any = {
         "bool": lambda cell: {True: True, False: False}.get(cell, cell),
         "dynamic": lambda cell: cell if json_text and isinstance(cell, str) else json.dumps(cell),
