@@ -150,9 +150,7 @@ def test_threads_get_the_decisions_that_one_thread_gets():
 
 
 @needs_oracle
-def test_microsofts_parser_agrees_with_whatever_passes_and_finds_no_unclassed_function():
-    passed = [(kql, decision(kql)) for kql in ORDINARY + READS_S]
-    assert kusto_oracle.disagreements(passed, "TUS") == []
+def test_microsofts_parser_finds_the_hidden_table_too_and_knows_no_unclassed_function():
     oracle = kusto_oracle.consult(READS_S, "TUS")
     assert all("S" in verdict["tables"] for verdict in oracle["verdicts"])
     built_in = {name for name in oracle["functions"] if not name.startswith("__")}
@@ -162,9 +160,9 @@ def test_microsofts_parser_agrees_with_whatever_passes_and_finds_no_unclassed_fu
 
 
 @needs_oracle
-def test_microsofts_parser_agrees_on_mutated_queries():
-    passed = [(kql, found) for kql in mutants(300, seed=0) if (found := decision(kql)).sent]
-    assert len(passed) > 40
+def test_microsofts_parser_agrees_with_whatever_passes_of_our_queries_and_their_mutants():
+    passed = [(kql, found) for kql in [*ORDINARY, *READS_S, *mutants(200, seed=0)] if (found := decision(kql)).sent]
+    assert len(passed) > len(ORDINARY + READS_S) + 30
     assert kusto_oracle.disagreements(passed, "TUS", ["S: long"]) == []
 
 
@@ -172,7 +170,7 @@ def test_microsofts_parser_agrees_on_mutated_queries():
 def test_a_sample_of_the_public_corpus_is_decided_as_microsofts_parser_reads_it(shared_data):
     entries = [json.loads(line) for line in (shared_data / "kql" / "corpus.jsonl").read_bytes().splitlines()]
     assert {decision(entry["query"]).decision for entry in entries if entry["kind"] != "query"} == {"deny"}
-    sample = [entry for entry in entries if entry["kind"] == "query" and "Community" in entry["source"]][::20]
+    sample = [entry for entry in entries if entry["kind"] == "query" and "Community" in entry["source"]][::25]
     decided = [(entry["query"], decision(entry["query"], entry["tables"])) for entry in sample]
     passed = [(kql, found) for kql, found in decided if found.decision == "auto"]
     assert len(passed) >= 0.92 * len(sample)

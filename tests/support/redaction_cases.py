@@ -55,6 +55,7 @@ HARMLESS = [
     "4bf92f3577b34da6a3ce929d0e0e4736",
     "POST /api/password/reset",
     "GET /oauth2/token",
+    "orders@db.example.net_Database::SQL",
     "2.4.1",
     "AppVersion=2.4.1.7, Region=westeurope",
     "v1.2.3.4 on 10.0.19045.3803",
