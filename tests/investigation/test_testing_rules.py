@@ -91,7 +91,7 @@ def test_rule_22_a_mistake_in_the_call_costs_no_family(agent):
     [
         (f"summarize countif({FAILS}) by bin(TimeGenerated, 5m)", "all", "Confirmatory", 0),
         ("summarize avg(DurationMs) by AppRoleInstance", "all", "Confirmatory", 0),
-        (f"summarize countif({FAILS}) by AppRoleInstance", "explore", "Confirmatory", 29),
+        (f"summarize countif({FAILS}) by AppRoleInstance", "explore", "Confirmatory", 30),
         ("summarize count() by ResultCode, Host = tolower(AppRoleInstance)", "incident", "Exploratory", 0),
     ],
 )
