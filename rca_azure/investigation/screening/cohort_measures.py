@@ -222,4 +222,5 @@ def _backfit(fit: Floats, residuals: Residuals, groupings: Iterable[tuple[Codes,
 
 
 def _chance(log_odds: Floats) -> Floats:
-    return np.reciprocal(1 + np.exp(-log_odds.clip(-16, 16)), dtype=np.float64)
+    odds_against: Floats = np.exp(-log_odds.clip(-16, 16))
+    return 1 / (1 + odds_against)

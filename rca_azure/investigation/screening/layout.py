@@ -63,7 +63,6 @@ class RequestTable:
     """The weight undoes sampling, so it adds volume but no evidence. Otherwise every request was counted."""
     service: str | None
     target: str | None
-    operation_id: str | None
     dimensions: tuple[str, ...]
     """Columns that may define a cohort, judged by name and type alone."""
     bags: tuple[str, ...]
@@ -157,7 +156,6 @@ def _recognise(name: str, time: str, columns: Columns, overrides: Overrides) -> 
         sampled=sampled and not failure_count,
         service=chosen(overrides.service, _FACETS["service"], "string"),
         target=target,
-        operation_id=find_column(columns, "operationid|traceid"),
         dimensions=tuple(dimensions),
         bags=bags,
     )

@@ -9,6 +9,7 @@ from rca_azure.investigation.screening import cohort_queries
 from rca_azure.investigation.screening.cohorts import MISSING, find_cohorts, leads_clearly
 from rca_azure.investigation.screening.suspects import Overrides
 from rca_azure.investigation.simulation import ONSET, simulate
+from tests.support import kusto_oracle
 from tests.support.cohorts import BASELINE, EXPLORED, GuardedFiles, after_onset, failing, healthy_requests
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -202,3 +203,15 @@ def test_overrides_choose_the_failure_and_the_dimensions(rows, search):
     assert targets(search(rows, failure="Code == 429", dimensions=("AppRoleInstance",))) == [
         "AppRoleInstance=web-4 or web-5"
     ]
+
+
+@pytest.mark.skipif(not kusto_oracle.INSTALLED, reason="needs Node and the packages of tests/package.json")
+def test_every_query_binds_in_microsofts_parser(rows, search, monkeypatch):
+    monkeypatch.setattr(cohort_queries, "MAX_FIELDS", 600)
+    rows = rows.assign(ItemCount=1, Properties=np.where(rows.index % 2, '{"tier":"a"}', '{"tier":"b"}'))
+    search(failing(rows, after_onset(rows, Region="north")))
+    texts = [kql for kql, _, _ in search.telemetry.replies]
+    columns = [f"{name}: {kind}" for name, kind in search.telemetry.columns("AppRequests").items()][1:]
+    verdicts = kusto_oracle.consult(texts, ["AppRequests"], columns)["verdicts"]
+    assert any(text.startswith("union") for text in texts)
+    assert [text for text, verdict in zip(texts, verdicts, strict=True) if not verdict["runs"]] == []
