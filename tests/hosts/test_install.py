@@ -240,7 +240,8 @@ def test_subagent_alone_has_the_hook_which_fails_closed(install, agent):
     [hook] = subagent["hooks"]["PreToolUse"]
     assert (hook["type"], hook["failMode"]) == ("command", "block")
     assert set(agent.objects) == {*PARTS, RECEIPT}
-    assert subagent["tools"] and "RunAzCliWriteCommands" not in subagent["tools"]
+    assert set(subagent["tools"]) == {"read_skill_file", "SearchMemory"}
+    assert {"rca_status", "system-mcp-monitor_monitor_table_list"} < set(subagent["mcpTools"])
     for tool, passes in (("rca_query", True), ("RunAzCliWriteCommands", False)):
         event = json.dumps({"tool_name": tool, "tool_input": {}})
         done = subprocess.run([sys.executable, "-c", hook["script"]], input=event, capture_output=True, text=True)

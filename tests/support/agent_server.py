@@ -14,7 +14,7 @@ from tests.support.loopback import Loopback, Response, error
 GROUP = "/subscriptions/0a1b2c3d-0000-0000-0000-00000000000a/resourceGroups/ops"
 AGENT = f"{GROUP}/providers/Microsoft.App/agents/sre"
 IDENTITY = f"{GROUP}/providers/Microsoft.ManagedIdentity/userAssignedIdentities/sre"
-BUILT_IN = ["read_skill_file", "SearchMemory", "RunAzCliWriteCommands"]
+BUILT_IN = ["read_skill_file", "SearchMemory", "RunAzCliWriteCommands", "system-mcp-monitor_monitor_table_list"]
 _TYPES = {"skills": "Skill", "agents": "ExtendedAgent", "commonprompts": "CommonPrompt"}
 _NOT_FOUND = error(404, "NotFound", "There is no such object.")
 

@@ -154,13 +154,14 @@ def _skill(folder: Path, connector: str) -> Part:
 
 
 def _subagent(connector: str, skills: list[Part], builtin: list[str], hook: str) -> Part:
+    over_mcp = [name for name in builtin if name.startswith("system-mcp-")]
     properties = {
         "instructions": _INSTRUCTIONS.format(prefix=f"{connector}_"),
         "handoffDescription": _HANDOFF,
         "handoffs": [],
-        "tools": builtin,
+        "tools": [name for name in builtin if name not in over_mcp],
         # A compaction unloads the skills and their tools; the subagent's own stay.
-        "mcpTools": tool_names(connector),
+        "mcpTools": tool_names(connector) + over_mcp,
         "enableSkills": True,
         "allowedSkills": [skill.body["name"] for skill in skills],
         "addSystemSkills": False,
