@@ -14,6 +14,7 @@ from rca_azure.investigation.screening.layout import RequestTable, may_define_co
 from rca_azure.investigation.screening.suspects import Telemetry
 from rca_azure.policy.literals import identifier, literal
 from rca_azure.policy.personal import PersonalColumns
+from rca_azure.times import Window
 
 MAX_DIMENSIONS = 24
 MAX_VALUES = 5_000
@@ -30,6 +31,8 @@ class Reader:
     telemetry: Telemetry
     table: RequestTable
     slots: Slots
+    skipped: Window | None = None
+    """A part of the baseline to leave out."""
 
     def cube(self, named: Sequence[str]) -> Cube | None:
         """Over the dimensions that the user named, or else over those found. None when the baseline is empty."""
@@ -113,10 +116,11 @@ class Reader:
         return self.telemetry.fetch(f"{self._rows()} | {operators}", self.slots.baseline.hull(self.slots.explored))
 
     def _rows(self) -> str:
-        if self.slots.baseline.end == self.slots.explored.start:
-            return identifier(self.table.name)
-        before = f"{identifier(self.table.time)} < {literal(self.slots.baseline.end)}"
-        return f"{identifier(self.table.name)} | where {before} or {self._is_after()}"
+        time, ended, began = identifier(self.table.time), self.slots.baseline.end, self.slots.explored.start
+        holes = [(ended, began)] if ended < began else []
+        holes += [(self.skipped.start, self.skipped.end)] if self.skipped else []
+        filters = (f"where {time} < {literal(start)} or {time} >= {literal(end)}" for start, end in holes)
+        return " | ".join([identifier(self.table.name), *filters])
 
     def _is_after(self) -> str:
         return f"{identifier(self.table.time)} >= {literal(self.slots.explored.start)}"

@@ -8,8 +8,19 @@ from itertools import groupby
 
 import numpy as np
 
-from rca_azure.investigation.screening.cohort_cube import UNNAMED, Course, Cube, Floats, Slots, Terms, ratio, sums
+from rca_azure.investigation.screening.cohort_cube import (
+    UNNAMED,
+    Course,
+    Cube,
+    Floats,
+    Slots,
+    Terms,
+    Totals,
+    ratio,
+    sums,
+)
 from rca_azure.investigation.screening.cohort_measures import Measure
+from rca_azure.times import Window
 
 _QUIET = 0.4
 """Traffic under this part of its usual volume counts as missing."""
@@ -57,9 +68,22 @@ def find_gap(terms: Terms, course: Course, slots: Slots, step: timedelta) -> Gap
     return Gap(terms, silent, volume, float((usual - volume[silent]).sum() / (everything * Slots.AFTER)))
 
 
-def most_silent(cube: Cube, slots: Slots) -> Terms:
+def baseline_burst(totals: Totals, slots: Slots) -> Window | None:
+    """One short run of failures in the baseline, which would hide a later rise. Bursts that recur are the norm."""
+    rates, rows = ratio(totals.failures, totals.events)[: Slots.BEFORE], totals.rows[: Slots.BEFORE]
+    usual = float(np.median(rates[rows > 0])) if rows.any() else 0.0
+    beyond = (rates > 2.5 * usual) & ((rates - usual) * rows > 5 * np.sqrt(usual * rows + 1))
+    run = _longest_run(beyond.tolist())
+    if not 0 < len(run) <= Slots.BEFORE / 3 or len(run) < beyond.sum():
+        return None
+    # The slots on either side hold its edges.
+    end = slots.start(run.stop + 1) if run.stop + 1 < Slots.BEFORE else slots.baseline.end
+    return Window(start=slots.start(max(run.start - 1, 0)), end=end)
+
+
+def most_silent(cube: Cube, slots: Slots, skipped: Window | None) -> Terms:
     """The value whose rows went missing without turning up under another value; empty if there is none."""
-    scale = slots.explored.length / slots.baseline.length
+    scale = slots.explored.length / (slots.baseline.length - (skipped.length if skipped else timedelta(0)))
     lost_overall = cube.before.events.sum() * scale - cube.after.events.sum()
     silent = []
     for name, dimension in cube.dimensions.items():

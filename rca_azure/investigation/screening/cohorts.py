@@ -10,7 +10,13 @@ from rca_azure.investigation.screening.cohort_measures import Failures, measures
 from rca_azure.investigation.screening.cohort_queries import Reader
 from rca_azure.investigation.screening.cohort_search import Finding, search
 from rca_azure.investigation.screening.cohort_suspects import MISSING, from_finding, from_gap, from_shift, is_burst
-from rca_azure.investigation.screening.cohort_traffic import find_gap, mix_shift, most_silent, per_minute
+from rca_azure.investigation.screening.cohort_traffic import (
+    baseline_burst,
+    find_gap,
+    mix_shift,
+    most_silent,
+    per_minute,
+)
 from rca_azure.investigation.screening.layout import RequestTable, request_tables
 from rca_azure.investigation.screening.suspects import Overrides, Suspect, Telemetry
 from rca_azure.times import Window
@@ -34,9 +40,7 @@ def find_cohorts(telemetry: Telemetry, baseline: Window, explored: Window, overr
     slots = Slots(baseline, explored)
     leads: list[_Lead] = []
     for table in request_tables(telemetry, overrides):
-        reader = Reader(telemetry, table, slots)
-        if cube := reader.cube(overrides.dimensions):
-            leads += _leads(reader, cube if overrides.dimensions else cube.without(_restatements(cube)))
+        leads += _leads(Reader(telemetry, table, slots), overrides.dimensions)
     merged: dict[str, Suspect] = {}
     for suspect in sorted(_callees_first(leads), key=lambda suspect: -suspect.score):
         merged[suspect.target] = _merge(merged[suspect.target], suspect) if suspect.target in merged else suspect
@@ -59,12 +63,18 @@ def names_a_service(suspect: Suspect, tables: Sequence[RequestTable]) -> str | N
     return value if is_whole and is_single else None
 
 
-def _leads(reader: Reader, cube: Cube) -> Iterator[_Lead]:
+def _leads(reader: Reader, named: Sequence[str]) -> Iterator[_Lead]:
+    (whole,) = reader.courses([{}])
+    burst = baseline_burst(whole.inside, reader.slots)
+    if not whole.inside.rows.any() or not (cube := replace(reader, skipped=burst).cube(named)):
+        return
+    cube = cube if named else cube.without(_restatements(cube))
     slots, measured = reader.slots, measures(cube)
     findings = [finding for measure in measured for finding in search(measure)]
     shifts = [shift for measure in measured if (shift := mix_shift(measure))]
-    silent = most_silent(cube, slots)
-    whole, quietest, *courses = reader.courses([{}, silent, *(f.terms for f in findings), *(s.terms for s in shifts)])
+    silent = most_silent(cube, slots, burst)
+    cohorts = [silent, *(finding.terms for finding in findings), *(shift.terms for shift in shifts)]
+    quietest, *courses = reader.courses(cohorts) if any(cohorts) else [whole] * len(cohorts)
     # One value's silence is the finding only while the others keep reporting.
     is_alone = silent and not find_gap({}, quietest.others, slots, cube.step)
     if gap := (is_alone and find_gap(silent, quietest, slots, cube.step)) or find_gap({}, whole, slots, cube.step):

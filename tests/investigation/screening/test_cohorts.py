@@ -96,6 +96,12 @@ def test_a_burst_ranks_below_a_lasting_rise_that_is_smaller(rows, search):
     assert "The rise did not last." in suspects[1].notes
 
 
+def test_a_burst_in_the_baseline_does_not_hide_a_later_rise(rows, search):
+    burst = rows["TimeGenerated"].between(ONSET - timedelta(minutes=40), ONSET - timedelta(minutes=32))
+    east = rows["Region"] == "east"
+    assert targets(search(failing(failing(rows, burst & east, 0.8), after_onset(rows) & east, 0.1))) == ["Region=east"]
+
+
 def test_a_rise_in_everything_blames_no_cohort(rows, search):
     suspects = search(failing(rows, after_onset(rows)))
     assert targets(suspects) == ["all traffic"]
