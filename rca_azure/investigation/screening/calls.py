@@ -12,7 +12,7 @@ from rca_azure.investigation.screening.layout import Columns, RequestTable, find
 from rca_azure.investigation.screening.metrics import SERVICE_NAMES
 from rca_azure.investigation.screening.panel import BUCKET, Floats, Panel, Signal, panel_of, plan_grid, ratio, spread
 from rca_azure.investigation.screening.suspects import Overrides, Telemetry
-from rca_azure.policy.literals import identifier
+from rca_azure.policy.literals import identifier, literal
 from rca_azure.times import Window
 
 Edge = tuple[str, str]
@@ -24,6 +24,7 @@ _ENDS = (
     ("client", "server"),
     ("source|src|from", "target|destination|dst|to"),
 )
+_MOST_EDGES = 100_000
 _END_SUFFIX = "(service|role)?(name)?"
 _MILLISECONDS = {"ns": 1e-6, "nanos": 1e-6, "us": 1e-3, "micros": 1e-3, "s": 1e3, "seconds": 1e3}
 
@@ -38,7 +39,8 @@ def edge_columns(columns: Columns) -> tuple[str, str] | None:
 
 def read_edges(telemetry: Telemetry, table: str, ends: tuple[str, str], window: Window) -> set[Edge]:
     caller, callee = ends
-    rows = telemetry.fetch(f"{identifier(table)} | distinct {identifier(caller)}, {identifier(callee)}", window)
+    pairs = f"{identifier(table)} | summarize rca_rows = count() by {identifier(caller)}, {identifier(callee)}"
+    rows = telemetry.fetch(f"{pairs} | top {_MOST_EDGES} by rca_rows", window)
     return set(zip(rows[caller], rows[callee], strict=True))
 
 
@@ -66,33 +68,41 @@ def span_table(name: str, time: str, columns: Columns, failure: str | None, over
     return SpanTable(name, time, service, find_column(columns, "traceid"), span, parent, duration, failure)
 
 
-def read_spans(telemetry: Telemetry, table: SpanTable, baseline: Window, explored: Window) -> Panel | None:
-    """Splits each span's time into its children's and its own. Own time around a call elsewhere is waiting for it."""
-    grid = plan_grid(telemetry, table.name, table.time, [table.service], baseline, explored, width=8, events=True)
-    if grid is None:
-        return None
+def _with_own_time(table: SpanTable) -> str:
+    """Each span with the time that its children do not cover and, if it is one call to another service, that peer."""
     name, service, duration = map(identifier, (table.name, table.service, table.duration))
     unit = re.search(f"(?:duration|latency|elapsed)[_ ]?({'|'.join(_MILLISECONDS)})$", table.duration.lower())
-    scale = _MILLISECONDS[unit[1]] if unit else 1.0
     trace = f"{identifier(table.trace)}, " if table.trace else ""
     children = (
         f"{name} | summarize rca_children = count(), rca_inner = sum({duration}), rca_callee = max({service}) "
         f"by {trace}rca_span = tostring({identifier(table.parent)})"
     )
-    rows = telemetry.fetch(
-        f"{name} | {grid.numbering(table.time)} | extend rca_span = tostring({identifier(table.span)}) "
+    own = f"max_of(todouble({duration}) - coalesce(todouble(rca_inner), 0.0), 0.0)"
+    return (
+        f"{name} | extend rca_span = tostring({identifier(table.span)}) "
         f"| join kind=leftouter ({children}) on {trace}rca_span "
-        f"| extend rca_own = {scale:f} * max_of(todouble({duration}) - coalesce(todouble(rca_inner), 0.0), 0.0), "
-        f"rca_peer = iff(coalesce(rca_children, 0) == 1 and rca_callee != {service}, rca_callee, '') "
-        "| summarize rca_spans = count(), rca_log = avg(log(1 + rca_own)), rca_calls = sum(coalesce(rca_children, 0)), "
-        f"rca_failed = countif({table.failure or 'false'}) by {service}, rca_peer, {BUCKET}",
+        f"| extend rca_own = {literal(_MILLISECONDS[unit[1]] if unit else 1.0)} * {own}, "
+        f"rca_peer = iff(coalesce(rca_children, 0) == 1 and rca_callee != {service}, rca_callee, '')"
+    )
+
+
+def read_spans(telemetry: Telemetry, table: SpanTable, baseline: Window, explored: Window) -> Panel | None:
+    """Own time, errors and calls made of each service. Own time around a call to a peer is time waited for it."""
+    source, keys = _with_own_time(table), [table.service, "rca_peer"]
+    grid = plan_grid(telemetry, table.name, table.time, keys, baseline, explored, events=True, source=source)
+    if grid is None:
+        return None
+    rows = telemetry.fetch(
+        f"{source} | {grid.numbering(table.time)} | summarize rca_spans = count(), rca_log = avg(log(1 + rca_own)), "
+        f"rca_calls = sum(coalesce(rca_children, 0)), rca_failed = countif({table.failure or 'false'}) "
+        f"by {identifier(table.service)}, rca_peer, {BUCKET}",
         grid.window,
     )
-    labels, cells = spread(rows, [table.service, "rca_peer"], grid)
+    labels, cells = spread(rows, keys, grid)
     typical = np.expm1(cells["rca_log"])
     series: list[tuple[Signal, Floats]] = []
     for (owner, peer), values in zip(labels, typical, strict=True):
-        design = {"affected": {table.service: owner}, "mean": duration}
+        design = {"affected": {table.service: owner}, "mean": identifier(table.duration)}
         if peer:
             series.append((Signal(peer, "time waited for it", "own time", design, owner, "ms"), values))
         else:
@@ -117,12 +127,12 @@ def read_requests(
     Targets are matched to the ``known`` services by name, since a join on span IDs would not scale at the source.
     """
     keys = [column for column in (table.service, table.target) if column]
-    grid = plan_grid(telemetry, table.name, table.time, keys, baseline, explored, events=True) if keys else None
+    grid = plan_grid(telemetry, table.name, table.time, keys, baseline, explored, events=True)
     if grid is None:
         return None
     rows = telemetry.fetch(
         f"{identifier(table.name)} | {grid.numbering(table.time)} "
-        f"| summarize {request_totals(table)} by {', '.join(map(identifier, keys))}, {BUCKET}",
+        f"| summarize {request_totals(table)} by {', '.join([*map(identifier, keys), BUCKET])}",
         grid.window,
     )
     labels, cells = spread(rows, keys, grid)
@@ -130,16 +140,18 @@ def read_requests(
     for row, label in enumerate(labels):
         select = {"affected": dict(zip(keys, label, strict=True)), "weight": table.weight}
         caller = label[0] if table.service and table.target else None
-        service = (service_behind(label[-1], known) if table.target else label[0]) or table.name
+        name = label[-1] if keys else ""
+        service = (service_behind(name, known) if table.target else name) or table.name
         events = np.nan_to_num(cells["rca_events"][row])
         volume = Signal(service, "requests a minute", "traffic", select | {"volume": True}, caller)
         series.append((volume, events / grid.fill() * 60 / grid.step.total_seconds()))
+        busy = float(events[grid.before :].sum() * 60 / grid.explored.length.total_seconds())
         if table.duration:
             design = select | {"mean": identifier(table.duration)}
-            signal = Signal(service, "mean duration", "latency", design, caller, "ms")
+            signal = Signal(service, "mean duration", "latency", design, caller, "ms", busy)
             series.append((signal, ratio(cells["rca_time"][row], events)))
         if failing := _failure_measure(table):
-            signal = Signal(service, "failure rate", "errors", select | failing, caller, "share")
+            signal = Signal(service, "failure rate", "errors", select | failing, caller, "share", busy)
             series.append((signal, ratio(cells["rca_failed"][row], events)))
     return panel_of(table.name, grid, series)
 

@@ -145,10 +145,11 @@ def split_names(names: Sequence[str]) -> list[tuple[str, str] | None]:
         return heads[head] * tails[tail], role_of(tail) != "other", len(head)
 
     halves = [max(options, key=merit, default=None) for options in cuts]
-    found = [half for half in halves if half]
-    if named_roles({head for head, _ in found}) > named_roles({tail for _, tail in found}):
-        return [half and (half[1], half[0]) for half in halves]
-    return halves
+    firsts, seconds = ({half[side] for half in halves if half} for side in (0, 1))
+    if len(seconds) > 1 and named_roles(firsts) > named_roles(seconds):
+        halves, firsts = [half and (half[1], half[0]) for half in halves], seconds
+    # In cpu_usage and request_latency neither half is a service.
+    return halves if named_roles(firsts) < 0.5 else [None] * len(names)
 
 
 def _right_way_round(table: MetricTable, readings: Sequence[Reading]) -> MetricTable:

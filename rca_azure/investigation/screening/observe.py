@@ -52,11 +52,9 @@ def observe(
             panel = metrics.read_metrics(telemetry, layout, baseline, explored)
         elif isinstance(layout, calls.SpanTable):
             panel = calls.read_spans(telemetry, layout, baseline, explored)
-        elif layout.service or layout.target:
+        else:
             known = sorted({signal.service for panel in panels for signal in panel.signals})
             panel = calls.read_requests(telemetry, layout, known, baseline, explored)
-        else:
-            continue
         if panel:
             panels.append(panel)
         else:

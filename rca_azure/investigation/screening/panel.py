@@ -86,6 +86,8 @@ class Signal:
     caller: str | None = None
     """Set when the series is what this caller sees of the service."""
     unit: Literal["", "ms", "share"] = ""
+    per_minute: float | None = None
+    """How many events stand behind a rate or a mean, after the onset."""
 
 
 @dataclass(frozen=True)
@@ -119,14 +121,14 @@ def plan_grid(
     baseline: Window,
     explored: Window,
     *,
-    width: int = 1,
     events: bool = False,
+    source: str | None = None,
 ) -> Grid | None:
     """A grid no finer than the table reports, whose reply fits. None unless both windows hold rows.
 
-    Each combination of the keys gives up to ``width`` rows a bucket. ``events`` get fewer and fuller buckets.
+    Rows that are ``events`` get fewer and fuller buckets. ``source`` is a query that adds keys to the table.
     """
-    extent = _extent(telemetry, table, time, keys, baseline.hull(explored), width)
+    extent = _extent(telemetry, table, time, keys, baseline.hull(explored), source)
     if extent is None or not (extent.span.overlaps(baseline) and extent.span.overlaps(explored)):
         return None
     # Ending with the data keeps an export that stops early from looking like a fall in traffic.
@@ -146,7 +148,7 @@ def plan_timeline(
     telemetry: Telemetry, table: str, time: str, keys: Sequence[str], window: Window, most: int
 ) -> Grid | None:
     """One grid over all the rows in a window, for when no onset is known."""
-    extent = _extent(telemetry, table, time, keys, window, 1)
+    extent = _extent(telemetry, table, time, keys, window)
     if extent is None:
         return None
     step = extent.step(extent.span, min(most, extent.buckets))
@@ -157,11 +159,11 @@ def plan_timeline(
 
 
 def _extent(
-    telemetry: Telemetry, table: str, time: str, keys: Sequence[str], window: Window, width: int
+    telemetry: Telemetry, table: str, time: str, keys: Sequence[str], window: Window, source: str | None = None
 ) -> _Extent | None:
     moment, by = identifier(time), f" by {', '.join(map(identifier, keys))}" if keys else ""
     rows = telemetry.fetch(
-        f"{identifier(table)} | summarize rca_points = dcount(bin({moment}, 1s)), "
+        f"{source or identifier(table)} | summarize rca_points = dcount(bin({moment}, 1s)), "
         f"rca_first = min({moment}), rca_last = max({moment}){by} "
         "| summarize rca_series = count(), rca_points = max(rca_points), "
         "rca_first = min(rca_first), rca_last = max(rca_last)",
@@ -169,7 +171,7 @@ def _extent(
     ).dropna()
     if rows.empty:
         return None
-    series, points = width * int(rows["rca_series"].iloc[0]), int(rows["rca_points"].iloc[0])
+    series, points = int(rows["rca_series"].iloc[0]), int(rows["rca_points"].iloc[0])
     if series * _FEWEST_BUCKETS > MAX_ROWS:
         raise InputError(
             f"{table} holds {series:,} series, and at most {MAX_ROWS // _FEWEST_BUCKETS:,} can be screened.",

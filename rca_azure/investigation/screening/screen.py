@@ -35,8 +35,7 @@ def screen(
     if tables:
         progress("Searching cohorts of requests")
     found = cohorts.find_cohorts(telemetry, baseline, explored, overrides)
-    called = {callee for _, callee in observations.edges}
-    suspects, clear = _in_order(ranked, found, tables, called)
+    suspects, clear = _in_order(ranked, found, tables)
 
     onset, notes = incident.start, list(observations.notes)
     if suspects and (corrected := _corrected_onset(suspects[0], ranked, explored)) and corrected > baseline.start:
@@ -56,7 +55,7 @@ def _halves(incident: Window) -> tuple[Window, Window | None]:
 
 
 def _in_order(
-    ranked: Sequence[Ranked], found: Sequence[Suspect], tables: Sequence[RequestTable], called: set[str]
+    ranked: Sequence[Ranked], found: Sequence[Suspect], tables: Sequence[RequestTable]
 ) -> tuple[list[Suspect], bool]:
     """Cohorts and services in one order, and whether the first is clearly ahead."""
     names = [each.service for each in ranked]
@@ -70,7 +69,7 @@ def _in_order(
     # Beside a real finding, a service in which nothing moved is no suspect. With none, it is the best there is.
     moved = [each for each in ranked if each.score > 0 or each.explained_by] or ([] if found else ranked[:3])
     listed = [_with_controls(services.service_suspect(each), whole.get(each.service)) for each in moved]
-    if found and not (moved and _service_leads(moved[0], found[0], tables, called)):
+    if found and not (moved and _service_leads(moved[0], found[0], tables)):
         taken = {suspect.target for suspect in found} | whole.keys()
         return [*found, *(each for each in listed if each.target not in taken)], cohorts.leads_clearly(found)
     # A finer cohort that explains much of the change is a live rival, unless it is only where the symptoms show.
@@ -79,28 +78,29 @@ def _in_order(
     return [*listed[:1], *finer, *listed[1:]], agreed or (services.leads_clearly(ranked) and not rivals)
 
 
-def _service_leads(leader: Ranked, cohort: Suspect, tables: Sequence[RequestTable], called: set[str]) -> bool:
-    """A cohort is the sharper finding, unless it is small or merely shows the trouble of a service that it calls."""
+def _service_leads(leader: Ranked, cohort: Suspect, tables: Sequence[RequestTable]) -> bool:
+    """A cohort is the sharper finding, unless it is small or is merely where the trouble of a service shows."""
     if leader.score < services.MATERIAL or cohort.target.startswith(cohorts.MISSING):
         return False
-    if cohorts.names_a_service(cohort, tables):
+    if (name := cohorts.names_a_service(cohort, tables)) and service_behind(name, [leader.service]) == leader.service:
         return True
-    if cohort.confirm is None:
-        # A change in all traffic accounts for the rates of requests, and not for what callees or other tables show.
-        return leader.service in called or all(leader.evidence[0].panel.table != table.name for table in tables)
-    is_symptom = leader.service in called and leader.service not in cohort.target and _is_a_place(cohort, tables)
-    return is_symptom or ((cohort.share or 0) < 0.5 and not cohorts.leads_clearly([cohort]))
+    # Only what the cohort search cannot see overrules it: other tables, or the call graph.
+    if not leader.felt and any(leader.evidence[0].panel.table == table.name for table in tables):
+        return False
+    is_part_of_it = leader.service in cohort.target and " or " not in cohort.target
+    is_small = (cohort.share or 0) < 0.5 and not cohorts.leads_clearly([cohort])
+    return cohort.confirm is None or is_small or (_is_a_place(cohort, tables) and not is_part_of_it)
 
 
 def _is_a_place(cohort: Suspect, tables: Sequence[RequestTable]) -> bool:
-    """True when only services and operations define it, and no version, instance, region or property."""
+    """True when only services, targets and operations define it, and no version, instance, region or property."""
     facets = {
         table.facet(dimension)
         for table in tables
         for dimension in (*table.dimensions, *table.bags)
         if f", {dimension}=" in f", {cohort.target}" or f", {dimension}." in f", {cohort.target}"
     }
-    return facets <= {"service", "operation"}
+    return facets <= {"service", "target", "operation"}
 
 
 def _with_controls(service: Suspect, cohort: Suspect | None) -> Suspect:

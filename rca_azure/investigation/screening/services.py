@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from rca_azure.investigation.screening.ranking import Evidence, Ranked
+from rca_azure.investigation.screening.field import Evidence
+from rca_azure.investigation.screening.ranking import Ranked
 from rca_azure.investigation.screening.roles import Role
 from rca_azure.investigation.screening.suspects import Movement, Suspect
 from rca_azure.record.design import Design, Point, Series
@@ -33,10 +34,13 @@ _NEXT_TESTS: Mapping[Role, str] = {
 
 
 def leads_clearly(ranked: Sequence[Ranked]) -> bool:
-    """The only service in the data leads nobody: that it changed was known from the start."""
-    return len(ranked) > 1 and ranked[0].score >= max(
-        [_CLEAR_SCORE, *(rival.score + _CLEAR_LEAD for rival in ranked[1:])]
-    )
+    """The only service in the data leads nobody, and neither does a dependency whose trouble no caller shares."""
+    if len(ranked) < 2:
+        return False
+    leader, main = ranked[0], ranked[0].evidence[0].signal
+    if main.caller and main.role != "own time" and not leader.felt:
+        return False
+    return leader.score >= max(_CLEAR_SCORE, ranked[1].score + _CLEAR_LEAD)
 
 
 def service_suspect(ranked: Ranked) -> Suspect:

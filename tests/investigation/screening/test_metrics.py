@@ -105,6 +105,11 @@ def test_hostile_names_and_broken_values_stay_data(tmp_path):
     assert leader.target == leader.confirm.affected["service"] == name
 
 
+@pytest.mark.parametrize("names", [["cpu_usage", "mem_usage"], ["cpu_usage", "request_latency"], ["cpu", "mem"]])
+def test_the_metrics_of_one_service_are_not_cut(names):
+    assert split_names(names) == [None, None]
+
+
 def test_wide_names_are_cut_where_both_halves_recur():
     services, metrics = ("order_service", "user_service", "front-end", "order_db"), ("cpu_usage", "mem_usage", "p-90")
     pairs = [(service, metric) for service in services for metric in metrics]

@@ -4,10 +4,14 @@ import pandas as pd
 import pytest
 
 from rca_azure.investigation import simulation
+from rca_azure.investigation.screening.observe import observe
 from rca_azure.investigation.screening.onset import find_onset, within_data
+from rca_azure.investigation.screening.ranking import rank_services
 from rca_azure.investigation.screening.screen import screen
+from rca_azure.investigation.screening.services import leads_clearly
 from rca_azure.investigation.screening.suspects import Overrides
 from rca_azure.times import Window
+from tests.support import kusto_oracle
 from tests.support.cohorts import GuardedFiles
 from tests.support.services import (
     BASELINE,
@@ -57,10 +61,28 @@ def test_rule_23_no_query_reads_the_hold_out(tmp_path):
     assert not any(window.overlaps(screening.holdout) for _, window, _ in telemetry.replies)
 
 
+@pytest.mark.skipif(not kusto_oracle.INSTALLED, reason="needs Node and the packages of tests/package.json")
+def test_every_query_is_valid_for_microsofts_parser(tmp_path):
+    tables = {"metrics": as_long(healthy_metrics()), "calls": CALLS, "traces": spans(), **as_app_insights(spans())}
+    telemetry = GuardedFiles(export(tmp_path, **tables))
+    observe(telemetry, Window(start=BASELINE.start, end=ONSET - MINUTE), INCIDENT, Overrides(), print)
+    find_onset(telemetry, WHOLE, Overrides())
+    within_data(telemetry, BASELINE, INCIDENT, Overrides())
+    columns = sorted({f"{name}: {kind}" for table in tables for name, kind in telemetry.columns(table).items()})
+    verdicts = kusto_oracle.consult([kql for kql, _, _ in telemetry.replies], tables, columns)["verdicts"]
+    assert [verdict["problems"] for verdict in verdicts] == [[]] * len(telemetry.replies)
+    assert all(verdict["runs"] for verdict in verdicts)
+
+
 def test_a_table_that_ends_before_the_onset_is_named_as_left_out(tmp_path):
     rows = as_long(healthy_metrics())
     screening = screened(tmp_path, metrics=rows[rows.timestamp < ONSET])
     assert not screening.suspects and "metrics was left out" in screening.notes[0]
+
+
+def test_healthy_requests_of_no_named_service_still_give_a_lead(tmp_path):
+    screening = screened(tmp_path, requests=as_app_insights(spans())["AppRequests"].drop(columns="AppRoleName"))
+    assert [suspect.target for suspect in screening.suspects] == ["requests"] and not screening.leader_is_clear
 
 
 def test_a_baseline_apart_from_the_incident_skips_what_lies_between(tmp_path):
@@ -76,6 +98,15 @@ def test_a_baseline_apart_from_the_incident_skips_what_lies_between(tmp_path):
 def test_a_fault_that_spreads_over_services_is_led_by_the_deepest(tmp_path, fault):
     screening = screened(tmp_path, **as_app_insights(spans(**fault)))
     assert screening.suspects[0].target == "store" and screening.leader_is_clear
+
+
+def test_a_slow_dependency_that_no_request_waits_for_is_no_clear_leader(tmp_path):
+    tables = as_app_insights(spans())
+    tables["AppDependencies"] = as_app_insights(spans(network={"store": 3000}))["AppDependencies"].query(
+        "AppRoleName == 'cart'"
+    )
+    ranked = rank_services(observe(GuardedFiles(export(tmp_path, **tables)), BASELINE, INCIDENT, Overrides(), print), 2)
+    assert ranked[0].service == "store" and ranked[0].score > 3 and not leads_clearly(ranked)
 
 
 def test_a_bad_release_is_led_by_its_cohort(tmp_path):
