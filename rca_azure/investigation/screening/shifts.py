@@ -130,4 +130,5 @@ def _count(values: Floats) -> Whole:
 
 
 def _nth(values: Floats, places: Whole) -> Floats:
-    return np.sort(values, axis=1)[np.arange(len(values)), places.clip(0)]
+    chosen: Floats = np.sort(values, axis=1)[np.arange(len(values)), places.clip(0)]
+    return chosen
