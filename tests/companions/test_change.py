@@ -49,7 +49,7 @@ def test_spike_like_those_in_the_baseline_is_no_change():
 def test_lone_spike_among_many_later_buckets_is_no_change_and_says_why():
     result = change_test(before=NOISE[:40], after=[*NOISE[40:], 1e6])
     assert result.p_value > 0.05
-    assert "under a third" in result.notes[0]
+    assert "of the later buckets" in result.notes[0]
     assert result.interval[0] <= 0 <= result.interval[1]
 
 
