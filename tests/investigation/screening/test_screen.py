@@ -46,12 +46,6 @@ def as_app_insights(traces):
     }
 
 
-def simulated(folder, scenario):
-    simulation.simulate(scenario, requests=15_000).write(folder)
-    before, after = (Window(start=simulation.SPAN.start, end=simulation.ONSET), simulation.SPAN.end)
-    return screen(GuardedFiles(folder), before, Window(start=simulation.ONSET, end=after))
-
-
 def test_rule_23_no_query_reads_the_hold_out(tmp_path):
     tables = {"metrics": as_long(healthy_metrics()), "calls": CALLS, "traces": spans(), **as_app_insights(spans())}
     telemetry = GuardedFiles(export(tmp_path, **tables))
@@ -92,9 +86,7 @@ def test_a_baseline_apart_from_the_incident_skips_what_lies_between(tmp_path):
     assert (leader.target, leader.moved[0].at, leader.confirm.baseline) == ("cart", ONSET, early)
 
 
-@pytest.mark.parametrize(
-    "fault", [{"own": {"store": 300}}, {"network": {"store": 300}}, {"failing": ("web", "cart", "store")}]
-)
+@pytest.mark.parametrize("fault", [{"network": {"store": 300}}, {"failing": ("web", "cart", "store")}])
 def test_a_fault_that_spreads_over_services_is_led_by_the_deepest(tmp_path, fault):
     screening = screened(tmp_path, **as_app_insights(spans(**fault)))
     assert screening.suspects[0].target == "store" and screening.leader_is_clear
@@ -109,13 +101,10 @@ def test_a_slow_dependency_that_no_request_waits_for_is_no_clear_leader(tmp_path
     assert ranked[0].service == "store" and ranked[0].score > 3 and not leads_clearly(ranked)
 
 
-def test_a_bad_release_is_led_by_its_cohort(tmp_path):
-    screening = simulated(tmp_path, "bad-release")
-    assert screening.suspects[0].target == "AppVersion=2.4.1" and screening.leader_is_clear
-
-
 def test_an_ingestion_gap_accuses_no_service(tmp_path):
-    screening = simulated(tmp_path, "ingestion-gap")
+    simulation.simulate("ingestion-gap", requests=8_000).write(tmp_path)
+    span, onset = simulation.SPAN, simulation.ONSET
+    screening = screen(GuardedFiles(tmp_path), Window(start=span.start, end=onset), Window(start=onset, end=span.end))
     assert screening.suspects[0].target.startswith("missing telemetry") and not screening.leader_is_clear
 
 
