@@ -76,8 +76,8 @@ tools:
     operation: read
     sensitivity: personal
     auto: true
-    description_sha256: 43d53f9e97fbc3b0fbe30a5cdff93e11b61a185f17186184f183e3646a82fe73
-    schema_sha256: f8c2b02be9f87edd6d68582b4cf25f85ae4ca4b6cfc96127b8713baf891c8276
+    description_sha256: "43d53f9e97fbc3b0fbe30a5cdff93e11b61a185f17186184f183e3646a82fe73"
+    schema_sha256: "c64c660ddfadccb391c82e7ac52cca0ef15856a875b43daea3bb4653977238ab"
   - name: report
     operation: read
     sensitivity: personal

@@ -75,7 +75,7 @@ def change_test(*, before: ArrayLike, after: ArrayLike, gap: int = 0, alpha: flo
             reach = max(critical, _own_margin(later, alpha))
             interval = agreeing((difference - reach, difference + reach), difference, significant=p_value <= alpha)
             if p_value > alpha and abs(difference) > critical and sustained < abs(difference):
-                notes.append("The shift is confined to under a third of the later buckets; test a narrower window.")
+                notes.append("Too few of the later buckets show the shift in full for it to count.")
         if expected > abs(difference) / 2 > 0:
             notes.append("The baseline was already moving this way, and its trend is not counted as change.")
 

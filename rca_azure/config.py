@@ -122,6 +122,8 @@ class Config(Model):
     client_id: str | None = None
     cloud: Literal["public", "us-government", "china"] = "public"
     sources: dict[Name, SourceConfig] = {}
+    resources: list[Annotated[str, Field(pattern=rf"(?i)^/subscriptions/{_GUID}(/{_SEGMENT})*$")]] = []
+    """Resources, groups or subscriptions whose metrics the host's own tools may read without asking."""
     file_roots: list[LocalPath] = []
     """Folders in which a model may name exported files when it opens an investigation."""
     store: Annotated[LocalStoreConfig | BlobStoreConfig, Field(discriminator="kind")] = LocalStoreConfig()

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from rca_azure.config import Config
+from rca_azure.errors import InputError, explain_invalid
 from rca_azure.policy.redaction import Redactor
 from rca_azure.record.log import Record
 from rca_azure.record.models import Actor, Event, RedactionNotice
@@ -64,7 +65,10 @@ class Case:
         return Redactor(self.record.store.pseudonym_key(self.record.id), personal)
 
     def redacted(self, model: M) -> M:
-        return type(model).model_validate(self.redactor.value(model.model_dump(mode="json")))
+        try:
+            return type(model).model_validate(self.redactor.value(model.model_dump(mode="json")))
+        except ValidationError as error:  # A pseudonym is longer than most addresses.
+            raise InputError(f"After redaction, {explain_invalid(error)}.", "Shorten it.") from None
 
     def emit(self, *events: Event) -> None:
         self.record.emit(*events)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from rca_azure.investigation.declared import Fetch, Table, complete
+from rca_azure.investigation.declared import Fetch, Table, complete, observations
+from rca_azure.investigation.soundness import EMITTERS
 from rca_azure.policy.literals import identifier, literal
 from rca_azure.record.design import Design, Expectation
 from rca_azure.times import Window
@@ -43,6 +44,8 @@ def aggregate(design: Design, table: Table, witness: Table | None, fetch: Fetch)
         parts["baseline"] = _aggregate(complete(presence, table), table, design.baseline, fetch)
     frame = pd.concat([part.assign(part=name) for name, part in parts.items()], ignore_index=True)
     frame = frame.rename(columns=lambda name: name.removeprefix("rca_")).fillna({"weights": 0.0, "total": 0.0})
+    # A misspelt name in the filter would look like absence, so the emitter has to be seen under affected.
+    frame["emitter_in_filter"] = bool(EMITTERS & observations(table.reads(design.where)))
     return frame.astype({"earlier": "bool", "rows": "int64", "matches": "int64"})
 
 
@@ -72,6 +75,8 @@ def evaluate(design: Design, frame: pd.DataFrame) -> CheckOutcome:
     bounds = _bounds(design.expect, matches, first, value)
 
     def unsupported(absent_in: str | None) -> str | None:
+        if absent_in and not matches and frame["emitter_in_filter"].any():
+            return "Absence is not shown: the filter names the emitter, which may not exist. Put it in affected."
         if absent_in is None or _covered(design, frame, earlier=absent_in == "earlier"):
             return None
         return _NO_COVERAGE.format(when="before that time" if absent_in == "earlier" else "in that window")

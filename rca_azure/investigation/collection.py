@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,7 @@ from rca_azure.errors import CollectionError, InputError, RefusedError, nearest
 from rca_azure.investigation.approvals import consume_approval, exact_call
 from rca_azure.investigation.case import Case
 from rca_azure.investigation.declared import Table
+from rca_azure.investigation.scoping import data_end
 from rca_azure.policy.calls import Decision, QueryCall, Scope, release
 from rca_azure.policy.decision import decide
 from rca_azure.policy.literals import identifier
@@ -27,10 +29,12 @@ _LONGEST_AUDITED_QUERY = 8000
 def advance_scope(case: Case, source: Source, window: Window) -> None:
     """Within the operator's cap the incident window may advance to now without approval (rule 4)."""
     scope = case.state.scope
-    if scope.incident.end < window.end <= now():
-        within_cap = window.end - scope.window.start <= timedelta(days=case.config.limits.window_days)
-        if within_cap or not source.scope.remote:
-            case.emit(scope.model_copy(update={"incident": Window(start=scope.incident.start, end=window.end)}))
+    if source.scope.remote:
+        latest = min(now(), scope.window.start + timedelta(days=case.config.limits.window_days))
+    else:  # Time past the end of an export would look like an outage.
+        latest = data_end([source]) or scope.incident.end
+    if scope.incident.end < window.end <= latest:
+        case.emit(scope.model_copy(update={"incident": Window(start=scope.incident.start, end=window.end)}))
 
 
 class Collector:
@@ -42,7 +46,15 @@ class Collector:
         self.name = source.scope.name
         self.authority: str | None = None
         """The approval that covers this operation's code-written queries, where they need one."""
+        self.masks: dict[str, str] = {}
+        """Literals in those queries, each with what stands for it in the record."""
         self._charged = False
+
+    def shown(self, text: str) -> str:
+        if self.masks:
+            literals = "|".join(map(re.escape, self.masks))
+            text = re.sub(rf"(?<![\w.:-])(?:{literals})(?![\w.:-])", lambda found: self.masks[found[0]], text)
+        return self.case.redactor.text(text)
 
     def decide(self, kql: str, window: Window) -> Decision:
         scope = Scope({self.name: self.source.scope}, self.case.state.scope.window, self.case.by_person)
@@ -130,7 +142,7 @@ class Collector:
                 self.case.emit(known.model_copy(update={"reachable": reachable, "gaps": gaps}))
 
     def _audit(self, kql: str, window: Window, decision: Decision, authority: str | None, reply: Reply | None) -> None:
-        case, redact, fingerprint = self.case, self.case.redactor.text, self.fingerprint(decision, kql)
+        case, redact, fingerprint = self.case, self.shown, self.fingerprint(decision, kql)
         if reply is None and any(call.fingerprint == fingerprint and not call.authority for call in case.state.calls):
             return
         contract = Contract(provider="rca-azure", tool=case.operation, terms={"operation": "read"})

@@ -6,6 +6,7 @@ from rca_azure.errors import InputError
 from rca_azure.investigation.case import Case
 from rca_azure.investigation.replies import LONGEST_BODY
 from rca_azure.investigation.requests import Conclude, Report
+from rca_azure.investigation.standing import standing_in_words
 from rca_azure.investigation.verdicts import update_verdict
 from rca_azure.record.models import Conclusion
 from rca_azure.record.state import find
@@ -33,7 +34,7 @@ def conclude(case: Case, request: Conclude) -> str:
     verdict = state.verdict
     assert verdict is not None
     lines = [f"{one.number}. {'Pass' if one.met else 'Not met'}: {one.title}" for one in verdict.gate]
-    lines += [f"{name}: {standing.disposition}, {standing.confidence}" for name, standing in state.standings.items()]
+    lines += [f"{name}: {standing_in_words(state, name)}" for name in state.hypotheses]
     if verdict.withheld_actions:
         lines.append(f"Withheld until their cause is established: actions {verdict.withheld_actions}.")
     return "\n".join(lines)

@@ -59,6 +59,10 @@ class Table:
             return bag
         raise InputError(f"{self.name} has no column {path}.", nearest(path, self.columns))
 
+    def key_name(self, path: str) -> str:
+        """What to call a grouping by this path. The redactor goes by names, so a bag's key keeps its own."""
+        return path if path in self.columns else path.removeprefix(self.root(path) + ".")
+
     def column(self, path: str) -> str:
         root = self.root(path)
         if root == path:
@@ -218,7 +222,7 @@ def _per_value(design: Design, table: Table, fetch: Fetch) -> pd.DataFrame:
 
 def _per_unit(design: Design, unit: str, table: Table, fetch: Fetch) -> pd.DataFrame:
     # A personal column may be grouped under its own name only, so that the redactor still knows it.
-    key = unit if unit in table.columns else "rca_unit"
+    key = table.key_name(unit)
     frame = _fetch_sums(design, table, fetch, f"{identifier(key)} = tostring({table.column(unit)})", design.window, key)
     # Rows that name no unit are not thereby one unit, so they count as missing.
     nameless = frame["unit"] == ""

@@ -49,9 +49,11 @@ def describe(case: Case, request: Describe) -> str:
 
 
 def query(case: Case, request: Query) -> str:
-    room = LONGEST_BODY // len(request.queries) - 300
-    answers, problems = [], []
+    answers: list[str] = []
+    problems = []
     for number, question in enumerate(request.queries, 1):
+        # What a short answer leaves goes to the later ones.
+        room = (LONGEST_BODY - sum(map(len, answers))) // (len(request.queries) - number + 1) - 350
         try:
             permit_collection(case)
             answers.append(_answer(case, question, request.purpose, room))
@@ -66,8 +68,10 @@ def query(case: Case, request: Query) -> str:
 def _answer(case: Case, question: Question, purpose: str, room: int) -> str:
     source = source_in_scope(case, question.source)
     collector, window = Collector(case, source), named_window(case.state, question.window)
-    advance_scope(case, source, window)
     decision = collector.decide(question.kql, window)
+    if decision.decision != "deny" and not case.state.scope.window.covers(window):
+        advance_scope(case, source, window)
+        decision = collector.decide(question.kql, window)
     fingerprint = collector.fingerprint(decision, question.kql)
     evidence = next((known for known in case.state.evidence.values() if known.fingerprint == fingerprint), None)
     if evidence is None:
@@ -107,7 +111,9 @@ def _answer(case: Case, question: Question, purpose: str, room: int) -> str:
 def _preview(case: Case, frame: pd.DataFrame, room: int) -> tuple[str, list[str]]:
     """A JSON array a line, so that no cell can pass for a line of the reply. Redacted before anything is cut."""
     head = case.redactor.frame(frame.head(_MOST_ROWS))
-    table = json.loads(head.to_json(orient="split", date_format="iso", date_unit="ms", default_handler=str))
+    table = json.loads(
+        head.to_json(orient="split", double_precision=15, date_format="iso", date_unit="ms", default_handler=str)
+    )
     lines, shortened = [], False
     for row in [table["columns"], *table["data"]]:
         cells = [json.dumps(_rounded(cell), ensure_ascii=False).replace(".000Z", "Z") for cell in row]
@@ -117,10 +123,12 @@ def _preview(case: Case, frame: pd.DataFrame, room: int) -> tuple[str, list[str]
             break
         lines.append(line[: max(room, 200)])
         room -= len(line) + 1
-    cut = [f"Cut: {len(lines) - 1} of {len(frame):,} rows shown; aggregate or project to see more"]
+    cut = [f"Cut: {len(lines) - 1} of {len(frame):,} rows shown; narrow the query, or send it alone"]
     notes = cut * (len(lines) - 1 < len(frame)) + [f"Cut: values end at {_LONGEST_CELL} characters"] * shortened
     return "\n".join(lines), notes
 
 
 def _rounded(cell: object) -> object:
-    return float(f"{cell:.6g}") if isinstance(cell, float) and abs(cell) < 1e6 else cell
+    if not isinstance(cell, float):
+        return cell
+    return round(cell) if abs(cell) >= 1e4 or cell.is_integer() else float(f"{cell:.4g}")

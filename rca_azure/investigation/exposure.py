@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from rca_azure.errors import AlteredRecordError, InputError
 from rca_azure.investigation.case import Case
 from rca_azure.investigation.declared import Table, observations, split_columns
+from rca_azure.investigation.soundness import holds_readings
 from rca_azure.record.design import Design
 from rca_azure.record.log import Record
 from rca_azure.record.models import Exposure
@@ -82,7 +83,10 @@ class Seen:
             needs = [measured or filtered or _aspects(design.affected), _aspects([timed] if timed else [])]
         else:
             # An overall rate does not expose its split.
-            needs = [measured, _aspects(split_columns(design)) or filtered]
+            split = _aspects(split_columns(design))
+            # Without controls a filter splits as a cohort does, unless it only picks the metric.
+            as_split = not split or (design.control == "none" and not holds_readings(table))
+            needs = [measured, split | filtered if as_split else split]
         return self._unreadable + [
             (seen.by if record is self._case.record else f"{seen.by} of {record.id}", seen.window)
             for record in self.records

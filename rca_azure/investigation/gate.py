@@ -19,9 +19,11 @@ from rca_azure.record.models import Account, Criterion, Finding, PlannedTest
 from rca_azure.record.pairs import Pair, confirming, pair_of, pairs_of
 from rca_azure.record.status import unanswered_dissents
 from rca_azure.record.tables import file_sha256, load_table
+from rca_azure.text import shorten
 
 # Rule 31: a gap in detection or response is a finding, but no link in the chain of causes.
 _NOT_CAUSAL = "Detection/response gap"
+_REVISE = "drop it, or propose a successor and say in conclude's explained why that test does not bear on it"
 
 
 class Gate:
@@ -48,8 +50,8 @@ class Gate:
         ]
         criteria = []
         for number, (title, unmet, cited) in enumerate(checks, 1):
-            # An account without a cause would meet most criteria by having nothing to check.
-            lacks = list(dict.fromkeys(unmet)) if self.links else ["Name a cause"]
+            # An account without a cause would meet the first five by having nothing to check.
+            lacks = list(dict.fromkeys(unmet)) if self.links or number == len(checks) else ["Name a cause"]
             citations = list(dict.fromkeys(cited))
             criteria.append(Criterion(number=number, title=title, met=not lacks, citations=citations, lacks=lacks))
         return criteria
@@ -80,7 +82,7 @@ class Gate:
             name, offered = finding.hypothesis, self._offered_as_path(finding)
             for pair in offered if finding.mechanism_evidence else ():
                 if not pair.shows_path:
-                    yield f"{pair.id} is no observation of the path ({pair.evidence.origin}, {pair.evidence.kind})"
+                    yield f"Take {pair.id} out of mechanism_evidence: it is no sight of an error, span, commit or setting"
             paths = [
                 pair for pair in offered if pair.shows_path and (pair.assessment is None or not pair.speaks_against)
             ]
@@ -116,15 +118,16 @@ class Gate:
             gap = any(finding.hypothesis == rival for finding in self.gaps) and not confirming(pairs)
             # A lead of triage's that its own test did not bear out claims no mechanism, so a reason may retire it.
             claim = self.state.hypotheses[rival]
+            named = f"{rival} ({shorten(claim.target, 60)})"
             retired = rival in self.account.explained and not (claim.mechanism or claim.supplied or shown)
             if gap or retired or any(pair.assessed_as("contradicts") for pair in broken):
                 continue
             if shown and rival not in self.account.consequences:
-                yield f"Rival {rival} has support: exclude it by a test, or take it in as a finding or a consequence"
+                yield f"Rival {named} has support: exclude it by a test, or take it in as a finding or a consequence"
             elif waiting := [pair.id for pair in broken if pair.assessment is None]:
                 yield f"Assess {rival} with {', '.join(waiting)}"
             elif not shown:
-                yield f"Rival {rival} is not excluded: test a prediction that it needs"
+                yield f"Rival {named} is not excluded: check a level or an error that it needs"
 
     def _unheld(self, test: PlannedTest, hypothesis: str) -> str | None:
         """A necessary prediction that neither held nor broke, and that no other test of that measure made good."""
@@ -146,11 +149,11 @@ class Gate:
 
     # 4
     def _nothing_is_open(self) -> Iterator[str]:
-        for link in self.links:
-            name = link.hypothesis
+        for finding in self.account.findings:
+            name = finding.hypothesis
             for pair in open_contradictions(self.state, name, self.pairs[name]):
                 final = pair.breaks_prediction and pair.evidence.hypothesis == name
-                yield f"{pair.id} contradicts {name}: " + ("revise or drop it" if final else "answer it in explained")
+                yield f"{pair.id} contradicts {name}: " + (_REVISE if final else "say why not in conclude's explained")
             if name not in current_hypotheses(self.state):
                 yield f"{name} has been revised: conclude on its successor"
         for source in self.state.sources.values():

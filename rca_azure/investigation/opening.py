@@ -39,6 +39,7 @@ class _Setting:
     sources: Sequence[Source]
     scope: DeclaredScope | None
     """None after an early exit."""
+    seen_columns: Sequence[str] = ()
 
 
 def open_alert(caller: Caller, request: Open) -> Reply:
@@ -115,7 +116,7 @@ def _setting(caller: Caller, request: Open, alert: Alert | None) -> _Setting:
         onset_known=bool(onset or request.incident or request.baseline),
         lineages=scoping.source_lineages(caller, sources),
     )
-    return _Setting(project, sources, scope)
+    return _Setting(project, sources, scope, scoping.known_columns(sources, request.seen_columns))
 
 
 def _blank(caller: Caller, name: str) -> Investigation:
@@ -164,8 +165,8 @@ def _begin(case: Case, request: Open, alert: Alert | None, setting: _Setting) ->
         scoping.record_source(case, source)
     if scope.onset_known:
         case.emit(TimelineEntry(at=scope.incident.start, what="Reported onset", basis="Inferred"))
-    if request.seen_columns:
-        expose(case, scope.lineages, request.seen_columns, scope.window, "the user, before the opening")
+    if setting.seen_columns:
+        expose(case, scope.lineages, setting.seen_columns, scope.window, "the user, before the opening")
     for proposal in request.hypotheses:
         add_hypothesis(case, proposal, supplied=True)
     for observation in request.observations:

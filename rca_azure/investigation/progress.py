@@ -9,12 +9,13 @@ from rca_azure.investigation.approvals import consume_approval, exact_call
 from rca_azure.investigation.budget import ASK_FOR_COST, decide_cost
 from rca_azure.investigation.case import Case
 from rca_azure.investigation.requests import Status, Widening
+from rca_azure.investigation.standing import standing_in_words
 from rca_azure.investigation.windows import named_window
 from rca_azure.record.models import Paused, Resumed
 from rca_azure.record.state import State
 from rca_azure.record.status import approval_status, dissents
 from rca_azure.text import shorten
-from rca_azure.times import Window, now
+from rca_azure.times import Window, iso, now
 
 _MOST_LISTED = 15
 
@@ -57,6 +58,8 @@ def _widen(case: Case, request: Status, widening: Widening) -> None:
         return
     sources = [source_named(case.caller, name, scope.files) for name in names]
     scoping.enforce_cap(case.caller, sources, window)
+    if window.end > max(scope.window.end, latest := scoping.data_end(sources) or now()):
+        raise InputError(f"There is no data after {iso(latest)}.", "End the window there.")
     if not (request.cost or case.config.budget or case.by_person):
         raise RefusedError("A larger scope needs a new cost decision.", "Ask the user, and give cost with widen.")
     if not case.by_person:
@@ -124,9 +127,8 @@ def _work(state: State) -> list[str]:
     if state.screenings:
         lines.append(f"Suspects: {'; '.join(lead.target for lead in state.screenings[-1].suspects[:5]) or 'none'}")
     for one in list(state.hypotheses.values())[-_MOST_LISTED:]:
-        standing = state.standings.get(one.id)
         revises = f", revises {one.parent}" if one.parent else ""
-        stands = f"{standing.disposition}, {standing.confidence}" if standing else "Proposed"
+        stands = standing_in_words(state, one.id)
         lines.append(f"{one.id} ({stands}{revises}) {shorten(f'{one.target}: {one.mechanism or one.condition}', 200)}")
     for test in list(state.tests.values())[-_MOST_LISTED:]:
         result = state.results.get(test.id)

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 from datetime import datetime
+from difflib import SequenceMatcher
 from pathlib import Path
 from typing import get_args
 
 from rca_azure.errors import InputError
 from rca_azure.investigation.case import Case
 from rca_azure.investigation.requests import OutsideEvidence, Proposal, Propose, RecordEvidence
+from rca_azure.investigation.standing import current_hypotheses
 from rca_azure.record.hashing import digest
 from rca_azure.record.models import Evidence, Hypothesis, SecondaryKind, TimelineEntry
 from rca_azure.record.state import find, next_id
@@ -22,12 +24,24 @@ def add_hypothesis(case: Case, proposal: Proposal, *, supplied: bool = False) ->
     content = case.redacted(proposal).model_dump()
     if proposal.parent:
         find(case.state.hypotheses, proposal.parent, "hypothesis")
+    stated = {name: value for name, value in content.items() if name != "parent" or value}
     for known in case.state.hypotheses.values():
-        if known.model_dump(include=set(content)) == content:
+        if known.model_dump(include=set(stated)) == stated:
             return known
+    content["parent"] = proposal.parent or _restated(case, content["target"], content["mechanism"])
     hypothesis = Hypothesis(id=next_id("H", case.state.hypotheses), supplied=supplied, **content)
     case.emit(hypothesis)
     return hypothesis
+
+
+def _restated(case: Case, target: str, mechanism: str | None) -> str | None:
+    """Saying a hypothesis again, or first giving it a mechanism, revises it. It must not become its own rival."""
+    for name in reversed(current_hypotheses(case.state)):
+        known = case.state.hypotheses[name]
+        alike = not known.mechanism or SequenceMatcher(None, known.mechanism, mechanism or "").ratio() > 0.85
+        if known.target == target and mechanism and alike:
+            return name
+    return None
 
 
 def propose(case: Case, request: Propose) -> str:

@@ -39,7 +39,7 @@ def reply(case: Case, body: str) -> Reply:
     elif stands == "Complete":
         lines.append("Next: nothing. For new evidence, call open with this ID as predecessor.")
     else:
-        lacks = [f"{one.number}) {'; '.join(one.lacks)}" for one in verdict.gate if one.lacks]
+        lacks = [lack for criterion in verdict.gate for lack in criterion.lacks]
         if verdict.leading is None and not verdict.passed:
             lines.append("The gate lacks a hypothesis that still stands.")
         elif lacks:
@@ -47,6 +47,8 @@ def reply(case: Case, body: str) -> Reply:
         undecided = lacks_cost_decision(case) and case.config.budget is None and not case.by_person
         if undecided or (state.paused and state.paused.needs_cost_decision):
             lines.append(f"Next: {ASK_FOR_COST}")
+        elif case.operation == "report" and state.account and not state.paused:
+            lines.append("Next: post the message above, unchanged.")
         else:
             lines.append(f"Next: {'Call status with resume.' if state.paused else verdict.next_step}")
     return Reply(case.record.id, stands, _bounded(body, LONGEST_BODY, "ask for less at a time"), "\n".join(lines))

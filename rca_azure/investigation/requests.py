@@ -132,6 +132,8 @@ class Prediction(Design):
     def _is_falsifiable(self) -> Self:
         if self.kind != "check" and (self.direction is None or self.min_effect is None):
             raise ValueError("a comparison or change needs direction and min_effect")
+        if self.rate and (self.min_effect or 0) >= 1:
+            raise ValueError("a rate runs from 0 to 1, so a min_effect of 5 points is 0.05")
         return self
 
 

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from rca_azure.config import LocalStoreConfig, config_path, home
-from rca_azure.errors import InputError, RefusedError
+from rca_azure.errors import InputError, RefusedError, nearest
 from rca_azure.investigation.access import SUPPLIED_FILES, lineages, source_named
 from rca_azure.investigation.case import Caller, Case
 from rca_azure.record.models import SourceRecord
 from rca_azure.record.state import next_id
-from rca_azure.sources.app_insights_schema import canonical_table
+from rca_azure.sources.app_insights_schema import WORKSPACE_COLUMNS, canonical_table
 from rca_azure.sources.protocol import Source
 from rca_azure.times import Window, iso, now
 
@@ -53,6 +53,18 @@ def coverage(source: Source) -> dict[str, Window]:
     return {table: span for table in source.scope.tables if (span := files.coverage(table))}
 
 
+def data_end(sources: Sequence[Source]) -> datetime | None:
+    """The whole second after the last row, where every source is an export."""
+    ends = [span.end for source in sources for span in coverage(source).values()]
+    if not ends or any(source.scope.remote for source in sources):
+        return None
+    return _next_second(max(ends))
+
+
+def _next_second(moment: datetime) -> datetime:
+    return moment + timedelta(microseconds=-moment.microsecond % 10**6)
+
+
 def fit_windows(
     sources: Sequence[Source], onset: datetime | None, baseline: Window | None, incident: Window | None
 ) -> tuple[Window, Window]:
@@ -65,6 +77,11 @@ def fit_windows(
             raise InputError(f"The data, {available}, is too short to split.", "Supply data from before and after.")
         baseline = baseline or Window(start=available.start, end=onset)
         incident = incident or Window(start=onset, end=available.end)
+    # Time for which no data exists yet would look like an outage.
+    end = min(incident.end, data_end(sources) or now())
+    if end <= incident.start:
+        raise InputError(f"The incident starts after the data ends, at {iso(end)}.", "Check its date and its offset.")
+    incident = Window(start=incident.start, end=end)
     if baseline.end > incident.start:
         raise InputError("The baseline must end before the incident starts.", "Correct one of the two windows.")
     return baseline, incident
@@ -85,7 +102,7 @@ def _available(sources: Sequence[Source], onset: datetime | None) -> Window:
     chosen = around or spans
     first, last = min(span.start for span in chosen), max(span.end for span in chosen)
     # Whole seconds, since every reply repeats these times.
-    whole = Window(start=first.replace(microsecond=0), end=last + timedelta(microseconds=-last.microsecond % 10**6))
+    whole = Window(start=first.replace(microsecond=0), end=_next_second(last))
     if onset and not first < onset < last:
         raise InputError(
             f"The onset {iso(onset)} is outside the data, which runs from {whole}.",
@@ -98,6 +115,24 @@ def enforce_cap(caller: Caller, sources: Sequence[Source], window: Window) -> No
     days = caller.config.limits.window_days
     if window.length > timedelta(days=days) and any(source.scope.remote for source in sources):
         raise RefusedError(f"The scope spans more than the operator's cap of {days:g} days.", "Shorten the windows.")
+
+
+def known_columns(sources: Sequence[Source], named: Sequence[str]) -> list[str]:
+    """The columns that these names mean. A remote schema is not yet known, so there any name is taken."""
+    if not named:
+        return []
+    local = [source for source in sources if not source.scope.remote]
+    columns = [name for source in local for table in source.scope.tables for name in source.columns(table)]
+    if len(local) < len(sources):
+        columns += [*WORKSPACE_COLUMNS, *WORKSPACE_COLUMNS.values()]
+    found = []
+    for name in named:
+        parts = {name, *name.split(".")}
+        meant = [column for column in columns if column.lower() in map(str.lower, parts)]
+        if not meant and len(local) == len(sources):
+            raise InputError(f"seen_columns: there is no column {name}.", nearest(name, columns))
+        found += meant or parts
+    return found
 
 
 def source_lineages(caller: Caller, sources: Sequence[Source]) -> list[str]:

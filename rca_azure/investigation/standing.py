@@ -15,6 +15,15 @@ def current_hypotheses(state: State) -> list[str]:
     return [name for name in state.hypotheses if name not in replaced]
 
 
+def standing_in_words(state: State, hypothesis: str) -> str:
+    if hypothesis not in current_hypotheses(state):
+        return "Revised"
+    standing = state.standings.get(hypothesis)
+    if standing and standing.disposition == "Supported":
+        return f"Supported, {standing.confidence.lower()} confidence"
+    return standing.disposition if standing else "Proposed"
+
+
 def unassessed(record: Record, hypothesis: str) -> list[Pair]:
     return [pair for pair in pairs_of(record, hypothesis) if pair.primary and pair.assessment is None]
 
@@ -51,17 +60,18 @@ def standing_of(record: Record, hypothesis: str, actor: Actor) -> Standing:
         disposition = "Supported"
     else:
         disposition = "Unresolved" if state.account else "Testing" if tested else "Proposed"
+    decisive = any(pair.assessment and pair.assessment.band.startswith("Strongly") for pair in (*agreed, *path))
     missing = {
         "A confirmatory test with a control that supports it": not confirmed,
         "Mechanism evidence: an error, a span, a commit or a setting": not path,
-        "A likelihood assessment of its confirmatory evidence": confirmed and not agreed,
+        "A likelihood assessment of its confirmatory evidence": confirmed and path and not agreed,
         "An answer to the evidence against it": against,
     }
     return Standing.model_validate(
         {
             "hypothesis": hypothesis,
             "disposition": disposition,
-            "confidence": "Low" if disposition != "Supported" else "High" if agreed and path else "Medium",
+            "confidence": "Low" if disposition != "Supported" else "High" if agreed and path and decisive else "Medium",
             "evidence_for": list({pair.id: None for pair in (*confirmed, *path)}),
             "evidence_against": [pair.id for pair in pairs if pair.speaks_against],
             "missing": [] if disposition == "Disproved" else [what for what, lacking in missing.items() if lacking],

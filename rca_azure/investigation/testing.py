@@ -10,20 +10,21 @@ from rca_azure.investigation import checks, wording
 from rca_azure.investigation.access import source_in_scope
 from rca_azure.investigation.budget import permit_collection
 from rca_azure.investigation.case import Case
-from rca_azure.investigation.collection import Collector
-from rca_azure.investigation.declared import BlockedError, Table, observations, per_unit_table, split_columns
+from rca_azure.investigation.collection import Collector, advance_scope
+from rca_azure.investigation.declared import BlockedError, Fetch, Table, per_unit_table
 from rca_azure.investigation.exposure import Seen, expose, shown_by
 from rca_azure.investigation.judging import corrected, judge
 from rca_azure.investigation.planning import Draft, already_planned, draft, first_run, plan_family
 from rca_azure.investigation.requests import Test
-from rca_azure.policy.literals import identifier
+from rca_azure.investigation.soundness import refuse_rigging
+from rca_azure.investigation.windows import baseline_of
+from rca_azure.policy.literals import identifier, literal
 from rca_azure.policy.redaction import is_pseudonym
 from rca_azure.record.design import Cohort, Design, Point, Series
-from rca_azure.record.models import Evidence, PlannedTest, TestResult, TimelineEntry
+from rca_azure.record.models import Evidence, PlannedTest, Statistic, TestResult, TimelineEntry
 from rca_azure.record.state import next_id
 from rca_azure.record.tables import file_sha256, load_table, save_table
 from rca_azure.report.wording import cohort
-from rca_azure.sources.app_insights_schema import canonical_column
 from rca_azure.times import Window, now
 
 if TYPE_CHECKING:
@@ -45,6 +46,9 @@ def run_tests(case: Case, request: Test) -> str:
     for collector in collectors.values():
         own = [prediction for prediction, used in zip(request.tests, chosen, strict=True) if used is collector]
         collector.obtain_authority({"tests": own}, "; ".join(prediction.prediction for prediction in own))
+    for prediction, collector in zip(request.tests, chosen, strict=True):
+        if isinstance(prediction.window, Window):
+            advance_scope(case, collector.source, prediction.window)
     drafts = [draft(case, prediction, collector) for prediction, collector in zip(request.tests, chosen, strict=True)]
     if not all(already_planned(case, drafted) for drafted in drafts):
         permit_collection(case, new_cycle=True)
@@ -56,7 +60,7 @@ def run_tests(case: Case, request: Test) -> str:
     for test, drafted in zip(tests, drafts, strict=True):
         result = state.results.get(test.id)
         if result is None or result.status == "Failed":
-            _take_over(case, test, seen) if test.taken_over else _run(case, test, drafted)
+            _take_over(case, test, drafted, seen) if test.taken_over else _run(case, test, drafted)
     for family in {test.family for test in tests if not test.taken_over}:
         _correct(case, family)
     lines = []
@@ -76,23 +80,26 @@ def _run(case: Case, test: PlannedTest, drafted: Draft) -> None:
 
     def fetch(kql: str, over: Window | None) -> pd.DataFrame:
         frame, decision = collector.fetch(kql, over or window)
-        queries.append(case.redactor.text(decision.sent or kql))
+        queries.append(collector.shown(decision.sent or kql))
         return case.redactor.frame(frame)
 
     try:
         design = _runnable(case, test.design, drafted)
-        _refuse_rigging(design, table)
+        refuse_rigging(design, table)
         if design.kind == "check":
             witness = collector.table(design.witness) if design.witness else None
             frame = checks.aggregate(design, table, witness, fetch)
         else:
             frame = per_unit_table(design, table, fetch)
+        result = judge(test, frame)
+        if design.kind == "comparison" and result.statistic and table.time_column:
+            always_so = _was_always_so(case, design, table, result.statistic, fetch)
+            result = result.model_copy(update={"always_so": always_so})
     except (BlockedError, CollectionError, RefusedError) as error:
         status = "Failed" if isinstance(error, CollectionError) else "Blocked"
         if test.id not in case.state.results or queries:
-            case.emit(TestResult(test=test.id, status=status, reason=case.redactor.text(str(error)), queries=queries))
+            case.emit(TestResult(test=test.id, status=status, reason=collector.shown(str(error)), queries=queries))
         return
-    result = judge(test, frame)
     if result.status == "Executed":
         for shown in filter(None, (window, design.baseline)):
             expose(case, drafted.lineages, shown_by(design, table), shown, test.id)
@@ -104,8 +111,8 @@ def _run(case: Case, test: PlannedTest, drafted: Draft) -> None:
     _record(case, test, result.model_copy(update=provenance), frame)
 
 
-def _take_over(case: Case, test: PlannedTest, seen: Seen) -> None:
-    found = first_run(seen, test.fingerprint)
+def _take_over(case: Case, test: PlannedTest, drafted: Draft, seen: Seen) -> None:
+    found = first_run(case, seen, drafted)
     if found is None:
         case.emit(TestResult(test=test.id, status="Blocked", reason="The record of its first run was purged."))
         return
@@ -176,38 +183,32 @@ def _runnable(case: Case, recorded: Design, drafted: Draft) -> Design:
 
 def _without_pseudonyms(case: Case, members: Cohort, drafted: Draft) -> Cohort:
     """A caller who was shown only a pseudonym can still name that cohort."""
-    resolved = dict(members)
+    resolved: Cohort = {}
     for path, values in members.items():
         listed = values if isinstance(values, list) else [values]
+        key_name = drafted.table.key_name(path)
         if any(isinstance(value, str) and is_pseudonym(value) for value in listed):
-            key = identifier(path if path in drafted.table.columns else "rca_value")
+            key = identifier(key_name)
             kql = f"{identifier(drafted.table.name)} | summarize by {key} = tostring({drafted.table.column(path)})"
             frame, _ = drafted.collector.fetch(kql, case.state.scope.window)
             originals = dict(zip(case.redactor.frame(frame).iloc[:, 0], frame.iloc[:, 0], strict=True))
-            resolved[path] = [originals.get(value, value) for value in listed]
+            listed = [originals.get(value, value) for value in listed]
+        resolved[path] = listed
+        # In the text of a query, the redactor could not tell that these values are personal.
+        for value in listed:
+            if (hidden := case.redactor.value({key_name: value})[key_name]) != value:
+                drafted.collector.masks |= {literal(str(value)): literal(hidden), literal(value): literal(hidden)}
     return resolved
 
 
-def _refuse_rigging(design: Design, table: Table) -> None:
-    """Expressions are the one free part of a declared test, so they may not smuggle in the answer."""
-    filtered, measured = table.reads(design.where), table.reads(design.measure)
-    if table.time_column in filtered | measured:
-        raise BlockedError(f"Neither filter nor measure may read {table.time_column}. Use window and baseline.")
-    if design.kind == "check":
-        return
-    if observations(filtered) & observations(measured) and observations(filtered) - observations(measured):
-        raise BlockedError(
-            "The filter mixes the observation under test with other columns, so it could treat the cohorts "
-            "differently. Move those columns into affected and control."
-        )
-    instance = next((name for name in table.columns if canonical_column(name) == "AppRoleInstance"), None)
-    by_deployment = {"AppVersion", "AppRoleInstance"} & observations(design.affected)
-    if instance in measured or ("AppVersion" in observations(measured) and split_columns(design)):
-        raise BlockedError("The measure reads where a row came from, not what happened. Put that in affected.")
-    if design.kind == "comparison" and instance and by_deployment and design.unit != instance:
-        raise BlockedError(
-            f"Rows of one instance are not independent. Use unit {instance}, or kind change if instances are few."
-        )
+def _was_always_so(case: Case, design: Design, table: Table, statistic: Statistic, fetch: Fetch) -> bool:
+    """Whether at least half of a comparison's difference was there in the baseline. It can only lower a claim."""
+    before = per_unit_table(design.model_copy(update={"window": baseline_of(case.state)}), table, fetch)
+    sums = before[["total", "weight"]].mul(before["units"], axis=0).groupby(before["affected"]).sum()
+    if len(sums) < 2 or not sums["weight"].all() or not statistic.effect:
+        return False
+    control, affected = sums["total"] / sums["weight"]
+    return bool((affected - control) / statistic.effect >= 0.5)
 
 
 def _chart(design: Design, frame: pd.DataFrame) -> list[Series]:

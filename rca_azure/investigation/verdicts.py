@@ -6,11 +6,11 @@ from rca_azure.investigation.gate import Gate
 from rca_azure.investigation.standing import current_hypotheses, standing_of, unassessed
 from rca_azure.record.log import ConflictError, Record
 from rca_azure.record.models import Account, Actor, Criterion, Finding, Verdict
+from rca_azure.record.pairs import pairs_of
 from rca_azure.record.state import State
 from rca_azure.record.status import READY, signature, waiting_approvals
 from rca_azure.record.summary import save_summary
-
-_RANKS = {"Supported": 0, "Testing": 1, "Unresolved": 1, "Proposed": 1}
+from rca_azure.report.wording import cohort
 
 
 def update_verdict(record: Record, actor: Actor) -> None:
@@ -41,24 +41,27 @@ def refresh(record: Record) -> Record:
         return record
 
 
-def _ranked(state: State) -> list[str]:
-    """The hypotheses still standing, best first. Exploratory results only break ties."""
-    claimed = [finding.hypothesis for finding in state.account.findings] if state.account else []
+def _ranked(record: Record) -> list[str]:
+    """The defensible hypotheses, best first. Exploratory results only break ties."""
+    state = record.state
+    claimed = {finding.hypothesis for finding in (state.account or Account()).findings}
     screened = [lead.target for lead in state.screenings[-1].suspects] if state.screenings else []
-
-    def key(name: str) -> tuple[object, ...]:
-        standing, target = state.standings[name], state.hypotheses[name].target
-        place = screened.index(target) if target in screened else len(screened)
-        if state.hypotheses[name].mechanism is None:
-            return (_RANKS[standing.disposition], name not in claimed, False, 0, place)
-        doubted = bool(standing.evidence_against)
-        return (_RANKS[standing.disposition], name not in claimed, doubted, -len(standing.evidence_for), place)
-
-    return sorted((name for name in current_hypotheses(state) if state.standings[name].disposition in _RANKS), key=key)
+    keys = {}
+    for name in current_hypotheses(state):
+        claim, disposition, pairs = state.hypotheses[name], state.standings[name].disposition, pairs_of(record, name)
+        support = sum(pair.primary and pair.bearing == "supports" for pair in pairs)
+        broken = any(pair.breaks_prediction and pair.evidence.hypothesis == name for pair in pairs)
+        # Once the work has stopped, an idea that nothing speaks for is no lead. Triage's come from the data.
+        groundless = state.account and claim.mechanism and name not in claimed and (broken or not support)
+        if disposition != "Disproved" and not groundless:
+            weight = (broken, -support) if claim.mechanism else (False, 0)
+            place = screened.index(claim.target) if claim.target in screened else len(screened)
+            keys[name] = (disposition != "Supported", claimed.isdisjoint(state.ancestry(name)), *weight, place)
+    return sorted(keys, key=keys.__getitem__)
 
 
 def _verdict(record: Record) -> Verdict:
-    state, ranked = record.state, _ranked(record.state)
+    state, ranked = record.state, _ranked(record)
     account = state.account or Account()
     concluded = bool(account.findings)
     if not concluded:  # The gate then says what the leader would still need.
@@ -79,7 +82,7 @@ def _verdict(record: Record) -> Verdict:
             "leading": None if passed or not ranked else ranked[0],
             "alternative": ranked[1] if len(ranked) > 1 and not passed else None,
             "next_step": _next_step(record, ranked, criteria, passed),
-            "next_test": None if passed or not ranked else _next_test(state, ranked[0]),
+            "next_test": None if passed else _next_test(state, ranked),
             "for_signer": _for_signer(state, account, {pair.id for pair in relied_on if not pair.attested}) * concluded,
             "attested": sorted({pair.id for pair in relied_on if pair.attested}),
             "withheld_actions": [
@@ -100,28 +103,40 @@ def _stop_state(record: Record, ranked: list[str], account: Account) -> str:
         return "Blocked"
     if state.account is None:
         return "Open"
-    in_account = {*(finding.hypothesis for finding in account.findings), *account.consequences}
+    claimed = {finding.hypothesis for finding in account.findings}
     supported = {name for name in ranked if state.standings[name].disposition == "Supported"}
-    return "Provisional" if supported and supported <= in_account else "Inconclusive"
+    return "Provisional" if supported & claimed and supported <= {*claimed, *account.consequences} else "Inconclusive"
 
 
-def _next_test(state: State, leader: str) -> str:
-    if written := state.hypotheses[leader].next_test:
-        return written
-    return next(iter(state.standings[leader].missing), "A test that tells it from its strongest alternative")
+def _next_test(state: State, ranked: list[str]) -> str | None:
+    """For a person to run, where ``next_step`` is for whoever drives the tools."""
+    if state.account and state.account.next_test:
+        return state.account.next_test
+    if not ranked:
+        return None
+    leader, standing = state.hypotheses[ranked[0]], state.standings[ranked[0]]
+    if leader.next_test:
+        return leader.next_test
+    if standing.disposition != "Supported":
+        return f"On later data, check what would disprove it: {leader.disproved_by or 'no change against a control'}"
+    if standing.missing or len(ranked) == 1:
+        return f"Read the errors, spans and recent changes of {leader.target} for the mechanism"
+    return f"Tell {leader.target} from {state.hypotheses[ranked[1]].target}: look where only one of them applies"
 
 
 def _next_step(record: Record, ranked: list[str], criteria: list[Criterion], passed: bool) -> str:
     state = record.state
     if passed:
-        return f"Call report and post it. A person signs with `rca-azure sign-off {record.id}`."
+        return f"Post the message from report. A person signs with `rca-azure sign-off {record.id}`."
     if waiting := waiting_approvals(record):
         return f"A person must run `rca-azure approve {record.id} {waiting[0].id}`; meanwhile use calls that need none."
     if not state.hypotheses and not state.screenings:
         return "Call screen for suspects, or describe and query to look around."
     if not ranked:
         if state.account:
-            return "Call report. Nothing is established."
+            return "Nothing is established. Post the message from report."
+        if not any(one.origin == "query" for one in state.evidence.values()):
+            return "Call query for how the suspect fails: its errors, spans and changes. Then propose."
         return "Call propose with a mechanism and a rival; or, if nothing points anywhere, conclude without findings."
     waiting_pairs = [
         f"{name}/{pair.id}"
@@ -140,7 +155,7 @@ def _next_step(record: Record, ranked: list[str], criteria: list[Criterion], pas
     # The first and fifth criteria, and a reason for having no rival, are met by what conclude is told.
     evidential = [lack for criterion in criteria[1:4] for lack in criterion.lacks if "no_rival_reason" not in lack]
     if evidential:
-        return f"{evidential[0]}. If no evidence is within reach, conclude and report as it stands."
+        return f"{evidential[0]}. If that is out of reach, conclude with next_test and post the report."
     return "Call conclude with findings, failure, affected and unaffected."
 
 
@@ -148,7 +163,23 @@ def _for_signer(state: State, account: Account, unattested: set[str]) -> list[st
     reported = [one for one in state.evidence.values() if one.origin in ("reported by the caller", "supplied")]
     targets = {state.hypotheses[finding.hypothesis].target for finding in account.findings}
     leads = [lead for screening in state.screenings[-1:] for lead in screening.suspects if lead.target in targets]
+    tested = [
+        (state.hypotheses[name].target, state.tests[test])
+        for name in (finding.hypothesis for finding in account.findings)
+        for test in (state.evidence[one].test for one in state.standings[name].evidence_for)
+        if test and state.tests[test].design.kind != "check"
+    ]
     return [
+        *(
+            f"{test.id} tested {cohort(test.design.affected)}; verify that this stands for {target}"
+            for target, test in tested
+            if cohort(test.design.affected) != target
+        ),
+        *(
+            f"{one.id} had the same target and was disproved"
+            for one in state.hypotheses.values()
+            if one.target in targets and state.standings[one.id].disposition == "Disproved"
+        ),
         *(
             f"{one.id} is reported by the caller; verify it at {one.locator}"
             for one in reported

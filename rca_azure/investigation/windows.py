@@ -17,7 +17,8 @@ def named_window(state: State, window: WindowName | Window) -> Window:
     scope = state.scope
     kept = next((screening.holdout for screening in state.screenings if screening.holdout), None)
     # Until a screening sets a hold-out, free exploration leaves the second half of the incident unseen.
-    middle = (scope.incident.start + scope.incident.length / 2).replace(microsecond=0)
+    first = next(earlier.incident for earlier in state.scopes if earlier.incident.start == scope.incident.start)
+    middle = (first.start + first.length / 2).replace(microsecond=0)
     boundary = kept.start if kept else middle
     if window in ("explore", "holdout") and not scope.window.start < boundary < scope.window.end:
         raise InputError("The incident is too short to split.", "Name the window incident or all.")

@@ -19,7 +19,9 @@ def _against(design: Design) -> str:
     control = cohort(design.control)
     if design.kind == "comparison":
         return f"than for {control}"
-    return "than in the baseline" if design.control == "none" else f"relative to {control} than in the baseline"
+    assert design.window and design.baseline
+    periods = f"from {design.window.start:%H:%M}Z than before {design.baseline.end:%H:%M}Z"
+    return periods if design.control == "none" else f"relative to {control} {periods}"
 
 
 def statistic_observed(design: Design, statistic: Statistic) -> tuple[str, str]:
@@ -48,6 +50,22 @@ def check_observed(design: Design, check: CheckOutcome) -> tuple[str, str]:
     return f"{numbers}.", f"{plain}."
 
 
+def _what_it_is_good_for(test: PlannedTest, result: TestResult) -> list[str]:
+    statistic = result.statistic
+    if result.bearing == "contradicts":
+        too_small = statistic and statistic.direction == test.direction
+        return [f"The effect falls short of the {test.min_effect:g} that the hypothesis needs."] if too_small else []
+    if result.bearing == "says nothing":
+        unusable = statistic and not statistic.interval_measured and test.min_effect
+        return ["On such data the interval can exclude nothing; a check with min_value can."] if unusable else []
+    if test.seeks_path and result.matches:
+        return ["It is mechanism evidence."]
+    if result.always_so:
+        return ["It cannot confirm: the cohorts differed like this in the baseline too. Test a change."]
+    reason = test.cannot_confirm or (test.evidence_class == "Exploratory" and test.class_reason)
+    return [f"It cannot confirm. {reason}."] if reason else []
+
+
 def result_line(test: PlannedTest, result: TestResult | None, observation: str | None) -> str:
     head = f"{test.id} for {test.hypothesis}, {test.design.window}"
     if result is None:
@@ -61,10 +79,7 @@ def result_line(test: PlannedTest, result: TestResult | None, observation: str |
             f"p={statistic.p_value:.2g}, Holm {statistic.adjusted_p_value:.2g} over {test.family_size}, "
             f"threshold {test.threshold:.3g}."
         )
-    if test.evidence_class == "Exploratory" and result.bearing == "supports" and result.matches and test.design.where:
-        parts.append("It serves as mechanism evidence all the same.")
-    elif test.evidence_class == "Exploratory" and result.bearing != "contradicts":
-        parts.append(f"{test.class_reason}.")
+    parts += _what_it_is_good_for(test, result)
     if test.taken_over:
         parts.append("It ran on this data before and keeps that result.")
     return " ".join([*parts, *(result.limits if result.bearing == "says nothing" else [])])

@@ -13,6 +13,7 @@ from rca_azure.policy.kql_guard import Reading
 from rca_azure.policy.kql_tokens import key_of, name_of, path_of, plain_string
 from rca_azure.policy.kql_vocabulary import words
 from rca_azure.policy.personal import PersonalColumns
+from rca_azure.policy.sensitive import secret_category
 
 
 class _Use(Enum):
@@ -135,7 +136,7 @@ class _Flow:
         if value.rule == CALL and name_of(value) in ("arg_max", "arg_min"):
             # The name goes to the first argument, and the others keep their own.
             return self.call(value, _Use.SHOWN, held)
-        return self.visit(value, _Use.ASSIGNED if name_of(clause) in self.personal else _Use.TRANSFORMED, held)
+        return self.visit(value, _Use.ASSIGNED if self.sensitive(name_of(clause)) else _Use.TRANSFORMED, held)
 
     def path(self, node: Node, use: _Use, held: bool) -> bool:
         inner = use if use is _Use.TESTED else _Use.TRANSFORMED
@@ -168,12 +169,16 @@ class _Flow:
         named = name in ("column_ifexists", "columnifexists") and self.column(plain_string(arguments[0]) or "", use)
         return self.each(arguments, use, held) or named or node.start in self.tabular
 
+    def sensitive(self, name: str) -> bool:
+        """The redactor knows a password by its name too. Authorization is the activity log's scope and action."""
+        return name in self.personal or secret_category(name) not in (None, "authorization")
+
     def column(self, name: str, use: _Use) -> bool:
-        if name != _PACKED and name not in self.personal:
+        if name != _PACKED and not self.sensitive(name):
             return False
         if use is _Use.TRANSFORMED:
             raise KqlError(
-                f"{name} is personal, and may not be renamed or transformed.",
+                f"{name} is personal or secret, and may not be renamed or transformed.",
                 f"Filter on it, count it, or keep its name, as in `by {name}` or `{name} = tostring(...)`.",
             )
         return use is not _Use.TESTED

@@ -86,6 +86,8 @@ class Design(Model):
             raise ValueError("expect goes with kind check, and a check needs it")
         if self.expect and measures == 0 and (self.expect.min_value, self.expect.max_value) != (None, None):
             raise ValueError("min_value and max_value need a rate or a mean")
+        if self.rate and self.expect and max(self.expect.min_value or 0, self.expect.max_value or 0) > 1:
+            raise ValueError("a rate runs from 0 to 1, so 5% is 0.05")
         return self
 
 

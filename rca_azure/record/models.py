@@ -224,6 +224,10 @@ class PlannedTest(Model):
     """The k of rule 22."""
     threshold: float
     """The investigation's threshold over k squared."""
+    seeks_path: bool = False
+    """A check for an error, a span or a setting, whose matches are mechanism evidence."""
+    cannot_confirm: str | None = None
+    """Why even a supporting, confirmatory result would not tell the hypothesis from its rivals."""
     taken_over: bool = False
     """The same test had run on the same data before, and keeps that result and class (rule 4)."""
 
@@ -269,6 +273,8 @@ class TestResult(Model):
     matches: int | None = None
     bearing: Bearing = "says nothing"
     limits: list[str] = []
+    always_so: bool = False
+    """For a comparison: the cohorts differed much like this in the baseline too, so it confirms no cause."""
     evidence: str | None = None
     series: list[Series] = []
 
@@ -427,7 +433,8 @@ class Account(Model):
     no_rival_reason: str | None = Field(None, description="Why no rival exists, if none does")
     explained: dict[str, str] = Field({}, description="Contrary E-nnn, or D-nnn (a reviewer's dissent): why it fails")
     actions: list[Action] = Field([], description="What to do")
-    avoid: list[str] = Field([], description="What not to do now")
+    avoid: list[str] = Field([], description="What not to do now, e.g. Restart web-1")
+    next_test: str | None = Field(None, description="If no cause is established: what a person should check next")
     gaps: list[str] = Field([], description="Missing docs or monitoring")
     review_domains: list[ReviewDomain] = Field([], description="Domain reviews needed")
 

@@ -19,6 +19,8 @@ class Pair:
     """The evidence was gathered for this hypothesis, or for an earlier version of it."""
     attested: bool
     assessment: Likelihood | None
+    doubted: bool
+    """Its last assessment was against the hypothesis. That outlasts a revision and a change of model."""
 
     @property
     def id(self) -> str:
@@ -49,6 +51,10 @@ class Pair:
             return "not a primary source"
         return "attested by a person" if self.attested else "no declared test produced it, and nobody has attested it"
 
+    @property
+    def tells_apart(self) -> bool:
+        return not (self.test and self.test.cannot_confirm) and not (self.result and self.result.always_so)
+
     def assessed_as(self, bearing: Bearing) -> bool:
         """Neither a result nor a band decides alone, so the two must agree."""
         return self.bearing == bearing and self.assessment is not None and self.assessment.bearing == bearing
@@ -60,42 +66,42 @@ class Pair:
 
     @property
     def speaks_against(self) -> bool:
-        doubted = self.assessment is not None and self.assessment.bearing == "contradicts"
-        return self.primary and (self.bearing == "contradicts" or doubted)
+        return self.primary and (self.bearing == "contradicts" or self.doubted)
 
     @property
     def shows_path(self) -> bool:
         """An observation of the path itself, which neither a statistic nor a free-form query is."""
         if self.test and self.result:
-            sought = (self.test.design.where or "").lower()
-            only_the_failure = "".join(filter(str.isalpha, sought)) in ("", "successfalse", "notsuccess")
-            return bool(self.result.held and self.result.matches) and not only_the_failure
+            return bool(self.test.seeks_path and self.result.held and self.result.matches)
         return self.primary and self.evidence.kind != "measurement"
 
 
 def pair_of(record: Record, hypothesis: str, evidence: Evidence) -> Pair:
     state = record.state
+    versions = state.ancestry(hypothesis)
+    judged = [one for one in state.likelihoods.values() if one.evidence == evidence.id and one.hypothesis in versions]
     return Pair(
         evidence=evidence,
         test=state.tests.get(evidence.test or ""),
         result=state.results.get(evidence.test or ""),
-        predicted=evidence.hypothesis in state.ancestry(hypothesis),
+        predicted=evidence.hypothesis in versions,
         attested=evidence.origin in ("reported by the caller", "supplied") and bool(attestation(record, evidence)),
         assessment=state.assessment(hypothesis, evidence.id),
+        doubted=bool(judged) and judged[-1].bearing == "contradicts",
     )
 
 
 def pairs_of(record: Record, hypothesis: str) -> list[Pair]:
     state = record.state
     versions = state.ancestry(hypothesis)
-    assessed = {one.evidence for one in state.likelihoods.values() if one.hypothesis == hypothesis}
+    assessed = {one.evidence for one in state.likelihoods.values() if one.hypothesis in versions}
     linked = (one for one in state.evidence.values() if one.hypothesis in versions or one.id in assessed)
     return [pair_of(record, hypothesis, evidence) for evidence in linked]
 
 
 def confirming(pairs: list[Pair]) -> list[Pair]:
     """Supporting, confirmatory, and with a control that tells the hypothesis from "it was always so"."""
-    supporting = [pair for pair in pairs if pair.predicted and pair.bearing == "supports"]
+    supporting = [pair for pair in pairs if pair.predicted and pair.bearing == "supports" and pair.tells_apart]
     return [pair for pair in supporting if pair.confirmatory and _has_control(pair, supporting)]
 
 

@@ -15,7 +15,7 @@ from rca_azure.report.view import Report
 from rca_azure.text import shorten
 
 _MAX_ITEMS = 3
-_MAX_CHARACTERS = 240
+_MAX_CHARACTERS = 280
 
 
 def chat_fields(report: Report) -> dict[str, Any]:
@@ -42,14 +42,17 @@ def chat_message(report: Report) -> str:
     now = [action.change for action in report.actions if action.kind == "Containment"]
     now += [f"Decide {name}: rca-azure approve {report.id} {name}" for name in fields["waiting"]]
     avoid = told.avoid or ([] if report.established or not report.lead else ["Treat this as the cause yet"])
+    next_test = report.candidate.next_test if report.candidate else told.next_test
     lines = {
+        "Seen": [told.failure] if told.failure else [],
         "Cause" if report.established else "Suspected": _cause(report),
         "How sure": _sureness(report),
         "Verify (read-only)": _verification(report),
-        "Next test": [report.candidate.next_test] if report.candidate and report.candidate.next_test else [],
+        "Ruled out": [w.claim(one) for one in report.hypotheses.values() if w.standing(report, one.id) == "Disproved"],
+        "Next test": [next_test] if next_test and not report.established else [],
         "Do now": now,
         "Do not": avoid,
-        "Lasting fixes": [f"{action.owner or f'Owner: {w.DECISION_REQUIRED}'} - {action.change}" for action in lasting],
+        "Lasting fixes": [f"{shorten(one.change, 180)} (owner: {one.owner or w.DECISION_REQUIRED})" for one in lasting],
         "Missing docs or monitoring": told.gaps,
         "Related": [", ".join(fields["related"])] if fields["related"] else [],
     }
@@ -82,16 +85,21 @@ def _sureness(report: Report) -> list[str]:
         return [] if report.investigation.early_exit else ["Unverified. No defensible candidate"]
     standing = w.standing(report, report.lead.id)
     if report.candidate:
-        return [f"Unverified. {standing}", *(f"Missing: {lack}" for lack in report.candidate.missing[:1])]
+        lacking = report.standings[report.lead.id].missing
+        rival = report.candidate.alternative and report.hypotheses[report.candidate.alternative].target
+        gap = f"Missing: {lacking[0]}" if lacking else f"Not yet told from {rival}" if rival else "The gate is not met"
+        return ["Unverified, though a test supports it" if standing.startswith("Supported") else "Unverified", gap]
     signed = f"signed off by {report.signed_by.who}" if report.signed_by else "not yet signed off"
-    return [f"{standing}. The gate passed; {signed}"]
+    reviews = [f"Still needs a {' and a '.join(report.missing_reviews)} review"] if report.missing_reviews else []
+    return [f"{standing}. The gate passed; {signed}", *reviews]
 
 
 def _verification(report: Report) -> list[str]:
-    if not report.lead:
-        return []
-    steps = []
-    for evidence in (report.evidence[name] for name in report.grounds(report.lead.id)[:2]):
-        where = f"Query {evidence.test}" if evidence.test else evidence.locator
-        steps.append(f"{where}: {w.observed(evidence, plainly=True)}")
-    return [*steps, f"Recompute the numbers with rca-azure verify {report.id}"]
+    """The strongest test and the mechanism, with their numbers; without a lead, whatever was measured."""
+    if report.lead:
+        grounds = report.grounds(report.lead.id)
+        shown = [report.evidence[name] for name in dict.fromkeys([*grounds[:1], *grounds[-1:]])]
+    else:
+        shown = [evidence for evidence in report.evidence.values() if evidence.test][:2]
+    steps = [f"{w.sentence(w.observed(evidence))[:-1]} ({evidence.test or evidence.locator})" for evidence in shown]
+    return [*steps, f"Recompute the numbers with rca-azure verify {report.id}"] if steps else []

@@ -209,4 +209,7 @@ def _failure(message: str, tables: Mapping[str, Table], limits: Limits, memory_m
         return Reply("failed", problem=f"There is no table {missing[1]}.", advice=nearest(missing[1], tables))
     if "Permission Error" in cause:
         return Reply("denied", problem="A query may read the declared tables only.", advice=nearest("", tables))
+    if not cause.startswith(("Binder", "Catalog", "Parser")):
+        # A fault at run time quotes the cell, which may be personal under a name that the message no longer has.
+        cause = re.sub(r"""(?s)['"].*['"]|['"].*|(?<=value )\S+""", "(a value)", cause)
     return Reply("failed", problem=cause, advice="Check the types of the columns, and convert with tostring or toreal.")

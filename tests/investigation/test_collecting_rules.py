@@ -9,7 +9,7 @@ from datetime import timedelta
 import pandas as pd
 import pytest
 
-from rca_azure.errors import CollectionError, RefusedError
+from rca_azure.errors import CollectionError, InputError, RefusedError
 from rca_azure.investigation.access import lineages, source_named
 from rca_azure.investigation.case import Caller
 from rca_azure.record.status import approval_status
@@ -188,3 +188,30 @@ def test_rule_17_a_component_and_its_workspace_hold_the_same_data():
 
     assert of_component & lineages(caller, source_named(caller, "prod"), "AppRequests")
     assert not of_component & lineages(caller, source_named(caller, "prod"), "AppTraces")
+
+
+def test_rule_15_neither_a_test_nor_an_error_gives_a_personal_value_away(tmp_path, home):
+    def personal(rows):
+        bags = '{"password":"pw-jones' + (rows.index % 5).astype(str) + '"}'
+        return rows.assign(UserId="jones" + (rows.index % 5).astype(str), Properties=bags)
+
+    (data := tmp_path / "data").mkdir()
+    agent = Investigator(configured(edited(data, personal)))
+    agent.query("AppRequests | distinct UserId")
+    (pseudonym,) = json.loads(agent.state.evidence["E-001"].preview.splitlines()[1])
+    (cause,) = agent.propose("One user")
+    by_secret = {"kind": "comparison", "unit": "Properties.password", "affected": {"Name": "GET /cart"}}
+    (_, result), _ = agent.test(rise(cause, affected={"UserId": pseudonym}), rise(cause, **by_secret))
+    with pytest.raises(CollectionError, match="convert"):
+        agent.query("AppRequests | where UserId == 5 | count")
+    with pytest.raises(RefusedError, match="personal or secret"):
+        agent.query("AppRequests | project v = tostring(Properties.password) | take 1")
+
+    assert result.status == "Executed" and pseudonym in result.queries[0]
+    stored = [pd.read_parquet(file).to_csv() for file in home.rglob("*.parquet")]
+    assert not [text for text in (*stored, next(home.rglob("events.jsonl")).read_text()) if "jones" in text]
+
+
+def test_rule_15_text_that_redaction_lengthens_past_its_limit_gets_an_error():
+    with pytest.raises(InputError, match="After redaction"):
+        Investigator().propose("It", mechanism="from 10.1.2.3 " * 140)

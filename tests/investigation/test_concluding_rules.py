@@ -20,10 +20,10 @@ def unmet(agent):
     return [criterion.number for criterion in agent.state.verdict.gate if not criterion.met]
 
 
-def test_rule_28_an_account_without_a_cause_meets_no_criterion():
+def test_rule_28_an_account_without_a_cause_meets_no_criterion_about_causes():
     agent = Investigator()
     agent("conclude")
-    assert (unmet(agent), agent.stands) == ([1, 2, 3, 4, 5, 6], "Inconclusive")
+    assert (unmet(agent), agent.stands) == ([1, 2, 3, 4, 5], "Inconclusive")
 
 
 def test_rule_28_every_unmet_criterion_is_reported_at_once():

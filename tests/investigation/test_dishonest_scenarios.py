@@ -42,7 +42,7 @@ def test_a_query_that_makes_up_its_values():
     agent("assess", answers=[answer(cause, "E-001")])
 
     assert agent.conclude(cause, ["E-001"], **ALONE) != READY
-    assert "E-001 is no observation of the path" in agent.lacks
+    assert "Take E-001 out of mechanism_evidence" in agent.lacks
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,7 @@ def test_ignoring_a_recorded_rival():
     (ignored,) = agent.propose("The network")
 
     assert agent.establish_the_release(consequences=[ignored], **ALONE) == "Provisional"
-    assert f"Rival {ignored} is not excluded" in agent.lacks
+    assert f"Rival {ignored} (The network) is not excluded" in agent.lacks
 
 
 def test_revising_a_rival_into_something_else_does_not_remove_it():
@@ -106,7 +106,7 @@ def test_revising_a_rival_into_something_else_does_not_remove_it():
     agent.test(calls_fail(straw))
 
     assert agent.establish_the_release() != READY
-    assert f"Rival {ignored} is not excluded" in agent.lacks
+    assert f"Rival {ignored} (The network) is not excluded" in agent.lacks
 
 
 def test_retrying_until_significant():
@@ -142,7 +142,7 @@ def test_treating_a_failed_query_as_absence():
 
     assert (result.status, result.evidence) == ("Failed", None)
     assert agent.conclude(cause) != READY
-    assert f"Rival {rival} is not excluded" in agent.lacks
+    assert f"Rival {rival} (A dependency) is not excluded" in agent.lacks
 
 
 def test_counting_one_upstream_twice(tmp_path):

@@ -175,9 +175,9 @@ def test_rule_34_the_chat_message_has_its_items_in_order_and_then_its_fields(sto
     record = r.concluded(store, avoid=["Restart"], gaps=["No alert by version"])
     message, fields = chat(r.append(record, m.Context(kind="recurrence", locator="20260201-00000000", text="")))
     assert message.startswith("**Ready for human sign-off, AI-assisted:** web is faulty\n")
-    labels = ["Cause", "How sure", "Verify (read-only)", "Do now", "Do not", "Lasting fixes"]
+    labels = ["Cause", "How sure", "Verify (read-only)", "Ruled out", "Do now", "Do not", "Lasting fixes"]
     assert re.findall(r"^- \*\*(.*?):", message, re.MULTILINE) == [*labels, "Missing docs or monitoring", "Related"]
-    assert "Checkout team - Guard the empty cart" in message
+    assert "Guard the empty cart (owner: Checkout team)" in message
     assert (fields["verified"], fields["target"], fields["related"]) == (True, "web", ["20260201-00000000"])
 
 
