@@ -71,8 +71,11 @@ def triage(paths: tuple[str, ...], source: str | None, alert_file: Any, as_json:
         "columns": {role: options[role] for role in _ROLES if options[role]},
     }
     record = run_triage(Caller(current_config(), "person", progress), opening, layout, alert)
-    saved = {"report": save_report(record), "worksheet": save_worksheet(record)}
-    print_json(triage_json(record) | saved) if as_json else say(triage_text(record, **saved))
+    report, worksheet = save_report(record), save_worksheet(record)
+    if as_json:
+        print_json(triage_json(record) | {"report": report, "worksheet": worksheet})
+    else:
+        say(triage_text(record, report, worksheet))
 
 
 def _read_alert(file: Any) -> Alert:

@@ -114,7 +114,8 @@ def _preview(case: Case, frame: pd.DataFrame, room: int) -> tuple[str, list[str]
     table = json.loads(
         head.to_json(orient="split", double_precision=15, date_format="iso", date_unit="ms", default_handler=str)
     )
-    lines, shortened = [], False
+    lines: list[str] = []
+    shortened = False
     for row in [table["columns"], *table["data"]]:
         cells = [json.dumps(_rounded(cell), ensure_ascii=False).replace(".000Z", "Z") for cell in row]
         shortened |= any(len(cell) > _LONGEST_CELL for cell in cells)

@@ -82,7 +82,7 @@ class Gate:
             name, offered = finding.hypothesis, self._offered_as_path(finding)
             for pair in offered if finding.mechanism_evidence else ():
                 if not pair.shows_path:
-                    yield f"Take {pair.id} out of mechanism_evidence: it is no sight of an error, span, commit or setting"
+                    yield f"Take {pair.id} out of mechanism_evidence: it shows no error, span, commit or setting"
             paths = [
                 pair for pair in offered if pair.shows_path and (pair.assessment is None or not pair.speaks_against)
             ]
@@ -115,12 +115,12 @@ class Gate:
             pairs = self.pairs[rival]
             broken = [pair for pair in open_contradictions(self.state, rival, pairs) if pair.breaks_prediction]
             shown = any(pair.test and pair.predicted and pair.bearing == "supports" for pair in pairs)
-            gap = any(finding.hypothesis == rival for finding in self.gaps) and not confirming(pairs)
+            is_gap = any(finding.hypothesis == rival for finding in self.gaps) and not confirming(pairs)
             # A lead of triage's that its own test did not bear out claims no mechanism, so a reason may retire it.
             claim = self.state.hypotheses[rival]
             named = f"{rival} ({shorten(claim.target, 60)})"
             retired = rival in self.account.explained and not (claim.mechanism or claim.supplied or shown)
-            if gap or retired or any(pair.assessed_as("contradicts") for pair in broken):
+            if is_gap or retired or any(pair.assessed_as("contradicts") for pair in broken):
                 continue
             if shown and rival not in self.account.consequences:
                 yield f"Rival {named} has support: exclude it by a test, or take it in as a finding or a consequence"

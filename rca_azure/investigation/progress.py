@@ -132,7 +132,7 @@ def _work(state: State) -> list[str]:
         lines.append(f"{one.id} ({stands}{revises}) {shorten(f'{one.target}: {one.mechanism or one.condition}', 200)}")
     for test in list(state.tests.values())[-_MOST_LISTED:]:
         result = state.results.get(test.id)
-        outcome = "Planned" if result is None else result.status
+        outcome: str = "Planned" if result is None else result.status
         if result and result.evidence:
             assessment = state.assessment(test.hypothesis, result.evidence)
             band = assessment.band if assessment else "Unassessed"

@@ -125,7 +125,7 @@ def known_columns(sources: Sequence[Source], named: Sequence[str]) -> list[str]:
     columns = [name for source in local for table in source.scope.tables for name in source.columns(table)]
     if len(local) < len(sources):
         columns += [*WORKSPACE_COLUMNS, *WORKSPACE_COLUMNS.values()]
-    found = []
+    found: list[str] = []
     for name in named:
         parts = {name, *name.split(".")}
         meant = [column for column in columns if column.lower() in map(str.lower, parts)]

@@ -112,7 +112,7 @@ class KustoDatabase(RemoteSource):
                 "query_datetimescope_from": iso(window.start),
                 "query_datetimescope_to": iso(window.end),
             }
-        properties = ClientRequestProperties()
+        properties = ClientRequestProperties()  # type: ignore[no-untyped-call]
         properties.application = "rca-azure"
         for name, value in options.items():
             properties.set_option(name, value)

@@ -49,9 +49,10 @@ class MonitorLogs(RemoteSource):
         from azure.core.pipeline.policies import SansIOHTTPPolicy
         from azure.monitor.query import LogsQueryClient
 
-        credential: Any = self._credential()
+        credential = self._credential()
+        required: Any = credential or object()  # The client insists on one, though plain loopback is sent no token.
         return LogsQueryClient(
-            credential or object(),
+            required,
             authentication_policy=None if credential else SansIOHTTPPolicy(),
             endpoint=self._url.lower(),
             audience=self._audience,
