@@ -29,11 +29,13 @@ _LONGEST_AUDITED_QUERY = 8000
 def advance_scope(case: Case, source: Source, window: Window) -> None:
     """Within the operator's cap the incident window may advance to now without approval (rule 4)."""
     scope = case.state.scope
+    if window.end <= scope.incident.end:
+        return
     if source.scope.remote:
         latest = min(now(), scope.window.start + timedelta(days=case.config.limits.window_days))
     else:  # Time past the end of an export would look like an outage.
         latest = data_end([source]) or scope.incident.end
-    if scope.incident.end < window.end <= latest:
+    if window.end <= latest:
         case.emit(scope.model_copy(update={"incident": Window(start=scope.incident.start, end=window.end)}))
 
 

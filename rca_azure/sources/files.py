@@ -39,6 +39,7 @@ class FileSource:
         self._paths = [Path(path).resolve() for path in paths]
         self._limits = limits
         self._loaded: dict[str, Table] = {}
+        self._coverage: dict[str, Window | None] = {}
         found = _tables_in(self._paths)
         for table in tables or ():
             if table not in found:
@@ -65,8 +66,10 @@ class FileSource:
 
     def coverage(self, table: str) -> Window | None:
         """From the first time to just past the last; None for a table that is timeless or empty."""
-        rows, time = self._table(table), self.scope.tables[table]
-        return coverage(rows, time) if time else None
+        if table not in self._coverage:
+            rows, time = self._table(table), self.scope.tables[table]
+            self._coverage[table] = coverage(rows, time) if time else None
+        return self._coverage[table]
 
     def run(self, query: ApprovedQuery) -> Reply:
         try:
