@@ -16,9 +16,9 @@ from rca_azure.cli.common import config_option, current_config, json_option, nam
 from rca_azure.errors import InputError, RefusedError
 
 if TYPE_CHECKING:
-    from rca_azure.policy.catalog import Catalog
-    from rca_azure.policy.catalog_drift import Drift, Hashes
-    from rca_azure.policy.located_yaml import Problem
+    from rca_azure.policy.tools.catalog import Catalog
+    from rca_azure.policy.tools.catalog_drift import Drift, Hashes
+    from rca_azure.policy.tools.located_yaml import Problem
 
 _LARGEST_LIST = 20_000_000
 _EXISTING = click.Path(exists=True, path_type=Path)
@@ -35,7 +35,7 @@ def catalog() -> None:
 
 
 def _in_force(files: tuple[Path, ...] = ()) -> Catalog:
-    from rca_azure.policy.catalog import load_catalog
+    from rca_azure.policy.tools.catalog import load_catalog
 
     config = current_config()
     return load_catalog(config.model_copy(update={"catalog": [*config.catalog, *files]}))
@@ -131,8 +131,8 @@ def _tool_list_options(command: Callable[..., None]) -> Callable[..., None]:
 def _served(provider: str, saved: BinaryIO | None, command: str | None) -> dict[str, Hashes]:
     from rca_azure.hosts.live_tools import live_tools
     from rca_azure.hosts.server import tool_list
-    from rca_azure.policy.catalog_drift import served_hashes
-    from rca_azure.policy.catalog_format import OWN_PROVIDER
+    from rca_azure.policy.tools.catalog_drift import served_hashes
+    from rca_azure.policy.tools.catalog_format import OWN_PROVIDER
 
     listing: Any
     try:
@@ -171,7 +171,7 @@ def diff(provider: str, tools_json: BinaryIO | None, command: str | None, files:
       rca-azure catalog diff --provider azure-mcp tools.json
       rca-azure catalog diff --provider rca-azure --command "rca-azure serve"
     """
-    from rca_azure.policy.catalog_drift import find_drift
+    from rca_azure.policy.tools.catalog_drift import find_drift
 
     entries = _in_force(files).of(provider)
     drift = find_drift(entries, _served(provider, tools_json, command))
@@ -196,9 +196,9 @@ def pin(
       rca-azure catalog pin --provider grafana --catalog grafana.yaml tools.json
     """
     import rca_azure
-    from rca_azure.policy.catalog_drift import find_drift
-    from rca_azure.policy.catalog_drift import pin as write_hashes
-    from rca_azure.policy.catalog_format import OWN_PROVIDER
+    from rca_azure.policy.tools.catalog_drift import find_drift
+    from rca_azure.policy.tools.catalog_drift import pin as write_hashes
+    from rca_azure.policy.tools.catalog_format import OWN_PROVIDER
 
     if keep_auto and (provider != OWN_PROVIDER or tools_json or command):
         raise InputError("--keep-auto is only for this package's own list.", "Review the tool, then set auto by hand.")
@@ -228,6 +228,6 @@ def schema() -> None:
     Example:
       rca-azure catalog schema > catalog.schema.json
     """
-    from rca_azure.policy.catalog_format import json_schema
+    from rca_azure.policy.tools.catalog_format import json_schema
 
     print_json(json_schema())

@@ -36,7 +36,7 @@ def load_record(investigation: str) -> Record:
 
 def verified(record: Record) -> list[str]:
     """A line on each thing that was checked."""
-    from rca_azure.investigation.verification import verify
+    from rca_azure.investigation.concluding.verification import verify
     from rca_azure.record.integrity import check_heads
 
     heads = check_heads(record)

@@ -12,7 +12,7 @@ from rca_azure.cli.common import config_option, current_config, json_option, pri
 from rca_azure.errors import InputError
 
 if TYPE_CHECKING:
-    from rca_azure.investigation.alerts import Alert
+    from rca_azure.investigation.intake.alerts import Alert
     from rca_azure.times import Window
 
 _ROLES = ("service", "metric", "value", "failure", "duration", "weight")
@@ -79,7 +79,7 @@ def triage(paths: tuple[str, ...], source: str | None, alert_file: Any, as_json:
 
 
 def _read_alert(file: Any) -> Alert:
-    from rca_azure.investigation.alerts import parse_alert
+    from rca_azure.investigation.intake.alerts import parse_alert
 
     return parse_alert(file.read(_LONGEST_ALERT + 1).decode("utf-8-sig", errors="replace"))
 

@@ -12,10 +12,10 @@ import yaml
 from rca_azure.config import Config
 from rca_azure.errors import nearest
 from rca_azure.hosts.server import tool_list
-from rca_azure.policy.catalog import Catalog, catalog_files, read_catalog
-from rca_azure.policy.catalog_drift import find_drift, served_hashes
-from rca_azure.policy.catalog_format import OWN_PROVIDER
-from rca_azure.policy.located_yaml import Document, Problem
+from rca_azure.policy.tools.catalog import Catalog, catalog_files, read_catalog
+from rca_azure.policy.tools.catalog_drift import find_drift, served_hashes
+from rca_azure.policy.tools.catalog_format import OWN_PROVIDER
+from rca_azure.policy.tools.located_yaml import Document, Problem
 
 # Backticks also hold fields, tables and KQL. These are the ways in which a text can only mean a tool.
 _TOOL_MENTION = re.compile(

@@ -20,7 +20,7 @@ from pydantic import BaseModel, Field, ValidationError
 from rca_azure.assets import asset_folder
 from rca_azure.config import Config, home
 from rca_azure.hosts.guard import HEADLESS_PREFIX
-from rca_azure.policy.tool_bounds import project_folders
+from rca_azure.policy.tools.bounds import project_folders
 from rca_azure.times import format_duration
 
 _SERVER = HEADLESS_PREFIX.removesuffix("__")

@@ -78,7 +78,7 @@ def _check_table(source: Source, table: str, config: Config) -> Check:
 def _has_rows(source: Source, table: str, window: Window, config: Config) -> bool:
     from rca_azure.policy.calls import QueryCall, Scope, release
     from rca_azure.policy.decision import decide
-    from rca_azure.policy.literals import identifier
+    from rca_azure.policy.kql.literals import identifier
 
     call = QueryCall(source.scope.name, f"{identifier(table)} | take 1 | count", window)
     decision = decide(call, Scope({call.source: source.scope}, window, by_person=True), config)

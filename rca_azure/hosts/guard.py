@@ -14,14 +14,14 @@ import zlib
 
 from rca_azure import __version__
 from rca_azure.hosts.hook import FAILED, read_event, rule_on
-from rca_azure.investigation.denials import guard_folder, log_denial, mark_session, write_privately
-from rca_azure.policy.matching import Ruling, own_call
+from rca_azure.investigation.collecting.denials import guard_folder, log_denial, mark_session, write_privately
+from rca_azure.policy.tools.matching import Ruling, own_call
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from rca_azure.policy.matching import Json
+    from rca_azure.policy.tools.matching import Json
 
 OPTIONS = {"--config": "config", "--agent": "agent", "--investigation": "investigation"}
 # Claude Code's names for our server's tools: from the plugin, and in a headless run.
@@ -97,9 +97,9 @@ def _compile(settings: list[str | None], named: str | None) -> dict[str, Any]:
 
     from rca_azure.assets import asset_folder
     from rca_azure.config import config_path, home, load_config
-    from rca_azure.policy.catalog import catalog_files, load_catalog
-    from rca_azure.policy.catalog_format import OWN_PROVIDER
-    from rca_azure.policy.tool_bounds import local_bounds
+    from rca_azure.policy.tools.bounds import local_bounds
+    from rca_azure.policy.tools.catalog import catalog_files, load_catalog
+    from rca_azure.policy.tools.catalog_format import OWN_PROVIDER
 
     # Each file is stamped before it is read, so that an edit made meanwhile is noticed next time.
     file = config_path(Path(named) if named else None) or home() / "rca.yaml"

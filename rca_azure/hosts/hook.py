@@ -8,13 +8,13 @@ from __future__ import annotations
 import json
 import sys
 
-from rca_azure.policy.matching import Ruling, judge
+from rca_azure.policy.tools.matching import Ruling, judge
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from rca_azure.policy.matching import Json
+    from rca_azure.policy.tools.matching import Json
 
 MAX_EVENT_BYTES = 20_000_000
 FAILED = Ruling("deny", "The guard could not read this call, or itself failed. Go on without it.", "medium")

@@ -11,9 +11,9 @@ from rca_azure import __version__
 from rca_azure.config import Config
 from rca_azure.errors import InputError
 from rca_azure.hosts import hook
-from rca_azure.policy import matching
-from rca_azure.policy.catalog import load_catalog
-from rca_azure.policy.tool_bounds import remote_bounds
+from rca_azure.policy.tools import matching
+from rca_azure.policy.tools.bounds import remote_bounds
+from rca_azure.policy.tools.catalog import load_catalog
 
 MAX_SCRIPT_BYTES = 64_000
 # The host's default failMode lets a call through when its hook crashes or times out.

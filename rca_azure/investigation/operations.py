@@ -59,7 +59,7 @@ OPERATIONS = {
         Operation(
             "open",
             requests.Open,
-            "opening.open_alert",
+            "intake.opening.open_alert",
             "Start here. Opens an investigation; returns its ID, scope, runbooks and related incidents.",
         ),
         Operation(
@@ -69,34 +69,40 @@ OPERATIONS = {
             "Where the work stands; restores it after a compaction. Also pauses, resumes or widens it.",
         ),
         Operation(
-            "describe", requests.Describe, "exploring.describe", "Lists tables and columns.", reaches_sources=True
+            "describe",
+            requests.Describe,
+            "collecting.exploring.describe",
+            "Lists tables and columns.",
+            reaches_sources=True,
         ),
         Operation(
             "screen",
             requests.Screen,
-            "suspecting.run_screen",
+            "screening.operation.run_screen",
             "Ranks suspect services and cohorts, with a test for each, and keeps a hold-out. Call before querying.",
             reaches_sources=True,
         ),
         Operation(
             "query",
             requests.Query,
-            "exploring.query",
+            "collecting.exploring.query",
             "Guarded, read-only KQL for exploration. A split seen here cannot be confirmed on the same window.",
             reaches_sources=True,
         ),
         Operation(
             "code",
             requests.Code,
-            "reading_code.read_code",
+            "collecting.reading_code.read_code",
             "Reads a registered repository as evidence.",
             reaches_sources=True,
         ),
-        Operation("propose", requests.Propose, "proposing.propose", "Records hypotheses. They are never edited."),
+        Operation(
+            "propose", requests.Propose, "concluding.proposing.propose", "Records hypotheses. They are never edited."
+        ),
         Operation(
             "test",
             requests.Test,
-            "testing.run_tests",
+            "testing.families.run_tests",
             "Declares a family of tests; the code writes the queries and computes the results. "
             "Each further family has a stricter threshold, so batch them.",
             reaches_sources=True,
@@ -104,29 +110,29 @@ OPERATIONS = {
         Operation(
             "record_evidence",
             requests.RecordEvidence,
-            "proposing.record_evidence",
+            "concluding.proposing.record_evidence",
             "Records what other tools or people showed.",
         ),
         Operation(
             "assess",
             requests.Assess,
-            "assessing.assess",
+            "concluding.assessing.assess",
             "Judges how expected each observation is under a hypothesis, by mechanism, citing no statistics.",
         ),
         Operation(
             "authorize",
             requests.Authorize,
-            "authorizing.authorize",
+            "collecting.authorizing.authorize",
             "Call before any other tool of the host. Says whether it may run, or requests a person's approval.",
             repeatable=False,  # Each call may use up an approval.
         ),
         Operation(
             "conclude",
             requests.Conclude,
-            "concluding.conclude",
+            "concluding.closing.conclude",
             "States the causal account and runs the completion gate. Replaces any earlier account.",
         ),
-        Operation("report", requests.Report, "concluding.report", "The message or report to post, unchanged."),
+        Operation("report", requests.Report, "concluding.closing.report", "The message or report to post, unchanged."),
     )
 }
 

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from rca_azure.errors import InputError, RefusedError
-from rca_azure.investigation import scoping
-from rca_azure.investigation.access import source_named
-from rca_azure.investigation.approvals import consume_approval, exact_call
 from rca_azure.investigation.budget import ASK_FOR_COST, decide_cost
 from rca_azure.investigation.case import Case
+from rca_azure.investigation.collecting.access import source_named
+from rca_azure.investigation.collecting.approvals import consume_approval, exact_call
+from rca_azure.investigation.collecting.windows import named_window
+from rca_azure.investigation.concluding.standing import standing_in_words
+from rca_azure.investigation.intake import scoping
 from rca_azure.investigation.requests import Status, Widening
-from rca_azure.investigation.standing import standing_in_words
-from rca_azure.investigation.windows import named_window
 from rca_azure.record.models import Paused, Resumed
 from rca_azure.record.state import State
 from rca_azure.record.status import approval_status, dissents

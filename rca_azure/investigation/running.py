@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 
 from rca_azure.errors import InputError, RcaError, RefusedError, StoreError
 from rca_azure.investigation.case import Caller, Case
-from rca_azure.investigation.denials import take_denials
+from rca_azure.investigation.collecting.denials import take_denials
+from rca_azure.investigation.concluding.verdicts import update_verdict
 from rca_azure.investigation.operations import Operation
 from rca_azure.investigation.replies import Reply, reply
 from rca_azure.investigation.requests import OnInvestigation, Report, Status
-from rca_azure.investigation.verdicts import update_verdict
 from rca_azure.model import Model
 from rca_azure.record.log import ConflictError, Record
 from rca_azure.record.models import Call
@@ -25,7 +25,7 @@ _MOST_CONFLICTS = 200
 
 
 def run(caller: Caller, operation: Operation, request: Model) -> Reply:
-    module, _, function = operation.handler.partition(".")
+    module, _, function = operation.handler.rpartition(".")
     handler = getattr(import_module(f"rca_azure.investigation.{module}"), function)
     if not isinstance(request, OnInvestigation):
         opened: Reply = handler(caller, request)

@@ -10,6 +10,6 @@ from rca_azure.policy.query_calls import decide_query
 def decide(call: QueryCall | ToolCall, scope: Scope, config: Config) -> Decision:
     if isinstance(call, QueryCall):
         return decide_query(call, scope, config)
-    from rca_azure.policy.tool_calls import decide_tool  # It loads the catalog, which a query does not need.
+    from rca_azure.policy.tools.decision import decide_tool  # It loads the catalog, which a query does not need.
 
     return decide_tool(call, scope, config)

@@ -18,9 +18,9 @@ from datetime import timedelta
 from rca_azure.config import Config
 from rca_azure.errors import InputError, nearest
 from rca_azure.policy.calls import Decision, QueryCall, Scope, SourceScope
-from rca_azure.policy.kql_guard import Reading, read_query
-from rca_azure.policy.kql_personal import check_personal
-from rca_azure.policy.kql_window import impose_window
+from rca_azure.policy.kql.guard import Reading, read_query
+from rca_azure.policy.kql.personal_flow import check_personal
+from rca_azure.policy.kql.window import impose_window
 from rca_azure.policy.personal import PersonalColumns
 
 _DEFAULT_JOIN = "Note: a join without kind= keeps one left row for each key; write kind=inner to keep them all."

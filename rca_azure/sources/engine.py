@@ -18,7 +18,7 @@ from companions.tables.documents import to_json
 from companions.tables.reader import read_arrow
 from rca_azure.config import Limits
 from rca_azure.errors import InputError, nearest
-from rca_azure.policy.kql_adapter import KqlError, to_sql
+from rca_azure.policy.kql.adapter import KqlError, to_sql
 from rca_azure.sources import frames
 from rca_azure.sources.protocol import ColumnType, Reply
 

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from companions.tables.columns import SAMPLE, is_text, problem_of, with_types
 from companions.tables.reader import PARQUET_MAGIC, is_whole, read_arrow
 from rca_azure.errors import InputError, nearest
-from rca_azure.policy.literals import identifier
+from rca_azure.policy.kql.literals import identifier
 from rca_azure.sources.app_insights_schema import declared_type
 from rca_azure.sources.engine import Table, run_kql
 from rca_azure.sources.frames import type_of

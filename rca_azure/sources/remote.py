@@ -14,7 +14,7 @@ from rca_azure import credentials
 from rca_azure.config import Config
 from rca_azure.errors import InputError
 from rca_azure.policy.calls import ApprovedQuery, SourceScope
-from rca_azure.policy.literals import identifier
+from rca_azure.policy.kql.literals import identifier
 from rca_azure.sources.protocol import AbsentTableError, ColumnType, Reply
 from rca_azure.sources.wire import NARROW, Answer, NoEvidenceError, RawTable, cause_of
 from rca_azure.text import shorten

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from rca_azure.errors import AlteredRecordError, InputError, RefusedError
-from rca_azure.investigation.verification import verify
+from rca_azure.investigation.concluding.verification import verify
 from rca_azure.record.status import READY
 from tests.support.investigator import Investigator, answer, configured, exception_is_logged, export, rise
 

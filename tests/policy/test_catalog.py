@@ -7,8 +7,8 @@ import yaml
 from rca_azure.assets import asset_folder
 from rca_azure.config import Config
 from rca_azure.errors import InputError
-from rca_azure.policy.catalog import load_catalog, read_catalog
-from rca_azure.policy.catalog_format import json_schema
+from rca_azure.policy.tools.catalog import load_catalog, read_catalog
+from rca_azure.policy.tools.catalog_format import json_schema
 from tests.support.hosts import catalog_file, entry
 
 

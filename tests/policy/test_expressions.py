@@ -1,7 +1,7 @@
 import pytest
 
 from rca_azure.errors import InputError
-from rca_azure.policy.expressions import expression_columns
+from rca_azure.policy.kql.expressions import expression_columns
 
 
 @pytest.mark.parametrize(

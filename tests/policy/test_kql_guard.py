@@ -4,9 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 import duckdb_kql
 import pytest
 
-from rca_azure.policy import kql_adapter
-from rca_azure.policy.kql_adapter import MAX_CHARACTERS, MAX_NESTING, MAX_TOKENS, KqlError, to_sql
-from rca_azure.policy.kql_vocabulary import FUNCTIONS, PLUGINS, REFUSED_FUNCTIONS
+from rca_azure.policy.kql import adapter
+from rca_azure.policy.kql.adapter import MAX_CHARACTERS, MAX_NESTING, MAX_TOKENS, KqlError, to_sql
+from rca_azure.policy.kql.vocabulary import FUNCTIONS, PLUGINS, REFUSED_FUNCTIONS
 from tests.support import kusto_oracle
 from tests.support.guard_cases import DENIED, ORDINARY, READS_S, decision, mutants
 
@@ -138,7 +138,7 @@ def test_the_engine_reuses_the_guards_tree_and_translates_it_as_it_would_the_tex
     schema = {"T": ["TimeGenerated", "a", "b"], "U": ["TimeGenerated", "a"]}
     sent = decision("let few = U | where a > 1; T | join kind=inner few on a | summarize sum(b) by a").sent
     with monkeypatch.context() as patch:
-        patch.delattr(kql_adapter, "_parsed_afresh")
+        patch.delattr(adapter, "_parsed_afresh")
         reused = to_sql(sent, schema)[0]
     monkeypatch.setattr("duckdb_kql.lower.parse", duckdb_kql.parse)
     assert reused == duckdb_kql.to_sql(sent, schema)

@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rca_azure.errors import InputError
-from rca_azure.policy.kql_adapter import to_sql
-from rca_azure.policy.literals import identifier, literal
+from rca_azure.policy.kql.adapter import to_sql
+from rca_azure.policy.kql.literals import identifier, literal
 from tests.support import kusto_oracle
 from tests.support.guard_cases import decision
 

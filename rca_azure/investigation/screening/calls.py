@@ -12,7 +12,7 @@ from rca_azure.investigation.screening.layout import Columns, RequestTable, find
 from rca_azure.investigation.screening.metrics import SERVICE_NAMES
 from rca_azure.investigation.screening.panel import BUCKET, Floats, Panel, Signal, panel_of, plan_grid, ratio, spread
 from rca_azure.investigation.screening.suspects import Overrides, Telemetry
-from rca_azure.policy.literals import identifier, literal
+from rca_azure.policy.kql.literals import identifier, literal
 from rca_azure.times import Window
 
 Edge = tuple[str, str]

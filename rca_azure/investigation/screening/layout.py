@@ -9,7 +9,7 @@ from typing import Literal, get_args
 
 from rca_azure.errors import InputError, nearest
 from rca_azure.investigation.screening.suspects import Overrides, Telemetry
-from rca_azure.policy.literals import identifier
+from rca_azure.policy.kql.literals import identifier
 from rca_azure.policy.personal import PersonalColumns
 from rca_azure.policy.sensitive import secret_category
 from rca_azure.sources.protocol import ColumnType

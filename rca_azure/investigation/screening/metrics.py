@@ -13,7 +13,7 @@ from rca_azure.investigation.screening.layout import Columns, find_column
 from rca_azure.investigation.screening.panel import BUCKET, Floats, Grid, Panel, Signal, panel_of, plan_grid, spread
 from rca_azure.investigation.screening.roles import named_roles, role_of
 from rca_azure.investigation.screening.suspects import Overrides, Telemetry
-from rca_azure.policy.literals import identifier, literal
+from rca_azure.policy.kql.literals import identifier, literal
 from rca_azure.times import Window
 
 # In order of preference; each is matched against a whole name in lower case, without its punctuation.

@@ -16,7 +16,7 @@ from rca_azure.investigation.screening.observe import Layout, recognise
 from rca_azure.investigation.screening.panel import BUCKET, Floats, Grid, plan_timeline, ratio, spread
 from rca_azure.investigation.screening.roles import Role, role_of
 from rca_azure.investigation.screening.suspects import Overrides, Telemetry
-from rca_azure.policy.literals import identifier
+from rca_azure.policy.kql.literals import identifier
 from rca_azure.times import Window
 
 _FEWEST_BEFORE = 5

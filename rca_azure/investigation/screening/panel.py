@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from rca_azure.errors import InputError
 from rca_azure.investigation.screening.roles import Role
 from rca_azure.investigation.screening.suspects import Telemetry
-from rca_azure.policy.literals import identifier, literal
+from rca_azure.policy.kql.literals import identifier, literal
 from rca_azure.times import Window
 
 Floats = NDArray[np.float64]

@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from rca_azure.investigation.screening import cohorts, services
+from rca_azure.investigation.screening import services
 from rca_azure.investigation.screening.calls import service_behind
+from rca_azure.investigation.screening.cohorts import finding as cohorts
 from rca_azure.investigation.screening.layout import RequestTable, request_tables
 from rca_azure.investigation.screening.observe import observe
 from rca_azure.investigation.screening.ranking import Ranked, rank_services

@@ -5,8 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rca_azure.investigation.screening import cohort_queries
-from rca_azure.investigation.screening.cohorts import MISSING, find_cohorts, leads_clearly
+from rca_azure.investigation.screening.cohorts import queries as cohort_queries
+from rca_azure.investigation.screening.cohorts.finding import MISSING, find_cohorts, leads_clearly
 from rca_azure.investigation.screening.suspects import Overrides
 from rca_azure.investigation.simulation import ONSET, simulate
 from tests.support import kusto_oracle

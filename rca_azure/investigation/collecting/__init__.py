@@ -1,0 +1,1 @@
+"""Reaching sources and tools, and recording what that showed."""

@@ -1,0 +1,1 @@
+"""Hypotheses, their standing, and the gate."""

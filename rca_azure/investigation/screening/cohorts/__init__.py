@@ -1,0 +1,1 @@
+"""Which cohort of requests explains the change?"""

@@ -1,0 +1,1 @@
+"""Declared tests on one table, without a record."""

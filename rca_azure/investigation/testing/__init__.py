@@ -1,0 +1,1 @@
+"""Declared tests: planned, run and judged."""

@@ -1,0 +1,106 @@
+"""Lexical checks. They keep a query to the forms that our parser and Kusto's split into tokens alike."""
+
+from __future__ import annotations
+
+import re
+
+from rca_azure.policy.kql.adapter import KqlError, Node, Parsed
+
+# Kusto ends a comment at more characters than our lexer does, and what follows one of those would run unseen.
+_SPACE_AND_COMMENTS = re.compile(r"(?:[ \t\n]|\r\n|//[^\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029]*+)*+")
+_ESCAPE = r"""\\(?:[\\'"abfnrtv0-7]|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4})"""
+_STRING = re.compile(
+    rf"""[hH]?(?:
+        '(?:[^'\\\r\n]|{_ESCAPE})*+' | "(?:[^"\\\r\n]|{_ESCAPE})*+"
+        | @'(?:[^'\r\n]|'')*+' | @"(?:[^"\r\n]|"")*+"
+    ) | ```(?:(?!```).)*+``` | ~~~(?:(?!~~~).)*+~~~""",
+    re.VERBOSE | re.DOTALL,
+)
+_PLAIN_STRING = re.compile(r"""'[^'\\]*'|"[^"\\]*\"""")
+# Our lexer reads datetime( up to the next closing bracket, whatever lies between; Kusto's stops sooner.
+_TYPED_LITERAL = re.compile(r"""\w+\( *+(['"]?)(?:[\w :.,+-]|/(?!/))*+\1 *\)""", re.ASCII)
+_WORD = re.compile(r"(?:\$|\d+)?[A-Za-z_]\w*", re.ASCII)
+_JOINED_WORDS = re.compile(r"\w\w")
+
+
+def check_tokens(text: str, parsed: Parsed) -> None:
+    position = 0
+    for kind, start, end in [*parsed.tokens, ("EOF", len(text), len(text))]:
+        if position < start and (gap := _SPACE_AND_COMMENTS.match(text, position, start)) and gap.end() < start:
+            raise KqlError(
+                f"The query holds the character U+{ord(text[gap.end()]):04X} outside a string.",
+                "Use plain spaces and line breaks.",
+            )
+        # Our lexer splits mv-applyx in two, and Kusto's does not.
+        if 0 < position == start and _JOINED_WORDS.match(text, start - 1):
+            raise KqlError(f"A space is missing before {text[start:end][:40]!r}.", "Add it.")
+        position = end
+        if kind == "IDENTIFIER":
+            _check_word(text[start:end])
+        elif kind == "STRINGLITERAL":
+            if not _STRING.fullmatch(text, start, end) or "\0" in text[start:end]:
+                raise KqlError(
+                    "A string holds a line break or an escape that KQL does not know.",
+                    "Write a backslash as \\\\ and a line break as \\n, or use @'...' for a regular expression.",
+                )
+        elif kind.endswith("LITERAL") and text[end - 1] == ")" and not _TYPED_LITERAL.fullmatch(text, start, end):
+            raise KqlError(
+                f"{text[start:end].partition('(')[0]}(...) holds something other than one plain value.",
+                "Close it on the same line; to convert an expression, use todatetime(), tolong() and the like.",
+            )
+
+
+def name_of(node: Node) -> str:
+    """The name that a node spells, out of its brackets."""
+    while node.children and node.rule != "escapedName":
+        node = node.children[0]
+    if node.rule != "escapedName":
+        return node.words[0]
+    name = plain_string(node.children[0])
+    if not name or not name.isprintable():
+        raise KqlError("A name in brackets is not one plain string.", "Write it as ['name'], without escapes.")
+    _refuse_internal(name)
+    return name
+
+
+def plain_string(node: Node) -> str | None:
+    """The value of a single string literal without escapes; None for any other expression."""
+    if node.rule == "unsignedLiteralExpression":
+        node = node.children[0]
+    if node.rule == "stringLiteralExpression" and len(node.words) == 1 and _PLAIN_STRING.fullmatch(node.words[0]):
+        return node.words[0][1:-1]
+    return None
+
+
+def path_of(node: Node) -> list[str]:
+    """``a.b["c"][0].d`` as a, b, c: the column, and the keys up to the first that is not spelled out."""
+    root, *steps = node.children
+    if root.rule != "simpleNameReference":
+        return []
+    path = [name_of(root)]
+    for step in steps:
+        if (key := key_of(step)) is None:
+            break
+        path.append(key)
+    return path
+
+
+def key_of(step: Node) -> str | None:
+    return name_of(step) if step.rule == "functionCallOrPathPathOperation" else plain_string(step.children[0])
+
+
+def unwrapped(node: Node) -> Node:
+    while node.rule == "parenthesizedExpression":
+        node = node.children[0]
+    return node
+
+
+def _check_word(word: str) -> None:
+    if not _WORD.fullmatch(word):
+        raise KqlError(f"{word[:40]!r} is not a plain name.", "Write it in brackets, as ['name'].")
+    _refuse_internal(word)
+
+
+def _refuse_internal(name: str) -> None:
+    if name.startswith("__"):
+        raise KqlError(f"Names such as {name[:40]} are internal to Kusto.", "Use none that begins with __.")

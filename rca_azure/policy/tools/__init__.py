@@ -1,0 +1,1 @@
+"""The catalog, and decisions on a host's tools."""
