@@ -1,6 +1,7 @@
 """The events of a record, format 1. A field that is None is shown as "Unavailable" with its reason.
 
-Stored records must open in every later release: add fields with defaults, and never rename or remove one.
+Stored records must open in every later release: never rename or remove a field, and give a new one the default None,
+which leaves the hashes that the ledger binds unchanged.
 """
 
 from __future__ import annotations

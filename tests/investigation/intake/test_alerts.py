@@ -197,7 +197,8 @@ def test_any_shape_of_json_is_read_without_an_error(essentials, context):
 
 
 def test_reading_an_alert_imports_nothing_heavy():
-    code = "import sys, rca_azure.investigation.intake.projects; sys.exit(bool({'pandas', 'duckdb_kql'} & set(sys.modules)))"
+    code = "import sys, rca_azure.investigation.intake.projects;"
+    code += "sys.exit(bool({'pandas', 'duckdb_kql'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
