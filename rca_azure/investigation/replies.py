@@ -39,7 +39,9 @@ def reply(case: Case, body: str) -> Reply:
     elif stands == "Complete":
         lines.append("Next: nothing. For new evidence, call open with this ID as predecessor.")
     else:
-        lacks = [lack for criterion in verdict.gate for lack in criterion.lacks]
+        # The first and fifth criteria are mostly met by what conclude is told, so they wait for it.
+        due = verdict.gate if state.account and state.account.findings else verdict.gate[1:4]
+        lacks = [lack for criterion in due for lack in criterion.lacks]
         if verdict.leading is None and not verdict.passed:
             lines.append("The gate lacks a hypothesis that still stands.")
         elif lacks:

@@ -48,8 +48,8 @@ def chat_message(report: Report) -> str:
         "Cause" if report.established else "Suspected": _cause(report),
         "How sure": _sureness(report),
         "Verify (read-only)": _verification(report),
-        "Ruled out": [w.claim(one) for one in report.hypotheses.values() if w.standing(report, one.id) == "Disproved"],
-        "Next test": [next_test] if next_test and not report.established else [],
+        "Ruled out": _ruled_out(report),
+        "Next test": [next_test] if next_test else [],
         "Do now": now,
         "Do not": avoid,
         "Lasting fixes": [f"{shorten(one.change, 180)} (owner: {one.owner or w.DECISION_REQUIRED})" for one in lasting],
@@ -76,8 +76,21 @@ def _related(report: Report) -> list[str]:
 
 def _cause(report: Report) -> list[str]:
     others = [finding for finding in report.established if report.lead and finding.hypothesis != report.lead.id]
-    mechanism = [report.lead.mechanism or w.claim(report.lead)] if report.lead else []
+    mechanism = [w.claim(report.lead), *filter(None, [report.lead.mechanism])] if report.lead else []
+    if report.established:
+        mechanism = mechanism[-1:]  # The headline has the rest.
     return mechanism + [f"{finding.role}: {w.claim(report.hypotheses[finding.hypothesis])}" for finding in others]
+
+
+def _ruled_out(report: Report) -> list[str]:
+    """By the prediction that failed: the condition itself may well be true."""
+    lines = {}
+    for pair in report.pairs:
+        if pair.test and pair.bearing == "contradicts" and w.standing(report, pair.hypothesis) == "Disproved":
+            weakly = pair.likelihood and report.likelihoods[pair.likelihood].band.startswith("Weakly")
+            target, prediction = report.hypotheses[pair.hypothesis].target, report.tests[pair.test].prediction
+            lines[pair.hypothesis] = f'{target}{" (weakly)" if weakly else ""}: "{prediction}" did not hold'
+    return list(lines.values())
 
 
 def _sureness(report: Report) -> list[str]:
@@ -88,7 +101,10 @@ def _sureness(report: Report) -> list[str]:
         lacking = report.standings[report.lead.id].missing
         rival = report.candidate.alternative and report.hypotheses[report.candidate.alternative].target
         gap = f"Missing: {lacking[0]}" if lacking else f"Not yet told from {rival}" if rival else "The gate is not met"
-        return ["Unverified, though a test supports it" if standing.startswith("Supported") else "Unverified", gap]
+        return [
+            "Unverified. A test confirms the change there" if standing.startswith("Supported") else "Unverified",
+            gap,
+        ]
     signed = f"signed off by {report.signed_by.who}" if report.signed_by else "not yet signed off"
     reviews = [f"Still needs a {' and a '.join(report.missing_reviews)} review"] if report.missing_reviews else []
     return [f"{standing}. The gate passed; {signed}", *reviews]

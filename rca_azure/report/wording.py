@@ -117,8 +117,9 @@ def headline(report: Report) -> str:
         return shorten(f"Not investigated: {opening.early_exit_reason or opening.early_exit}", 200)
     if not report.lead:
         return "No cause established"
-    stated = claim(report.lead) if report.lead.mechanism else f"{report.lead.target} is the leading suspect"
-    return shorten(stated if report.established else f"Unverified: {stated}", 200)
+    # Until the gate passes, the condition is somebody's story; at most the place has been tested.
+    suspected = f"Unverified: {report.lead.target} is the leading suspect"
+    return shorten(claim(report.lead) if report.established else suspected, 200)
 
 
 def byline(report: Report) -> str:

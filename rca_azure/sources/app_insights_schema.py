@@ -60,6 +60,10 @@ def canonical_table(name: str) -> str:
     return WORKSPACE_TABLES.get(name, name)
 
 
+def is_application_table(name: str) -> bool:
+    return canonical_table(name) in WORKSPACE_TABLES.values()
+
+
 def canonical_column(name: str) -> str:
     """The workspace spelling; any other name comes back as it is."""
     return WORKSPACE_COLUMNS.get(name, name)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import timedelta
 from typing import TYPE_CHECKING, Literal
 
@@ -113,10 +113,14 @@ def _table(name: str, summaries: list[Summary]) -> Table:
     return Table.of(pa.table(columns))
 
 
-def related(store: Store, opening: Investigation) -> list[Context]:
-    """Recurrences of the alert, then what touched its services in the last seven days; the newest of each."""
+def related(store: Store, opening: Investigation, on_data: Collection[str] | None = None) -> list[Context]:
+    """Recurrences of the alert, then what touched its services in the last seven days; the newest of each.
+
+    ``on_data`` keeps only the investigations that share one of these lineages.
+    """
     services = {service.lower() for service in opening.services}
     found = read_summaries(store, mentioning=filter(None, [opening.signature, *opening.services]))
+    found = [summary for summary in found if on_data is None or set(on_data) & set(summary.lineages)]
     earlier = sorted((s for s in found if s.id != opening.id), key=lambda summary: summary.opened_at, reverse=True)
     recurrences, nearby = [], []
     for summary in earlier:

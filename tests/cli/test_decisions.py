@@ -20,6 +20,7 @@ from tests.support.records import (
     append,
     concluded,
     decided,
+    likelihood,
     note,
     opened,
     outside_evidence,
@@ -69,10 +70,23 @@ GRANTS = [
 ]
 
 
+def signable(store, **account):
+    """Signing runs the gate again, so this record has all that it asks for."""
+    record = append(concluded(store), outside_evidence())
+    pairs = [("H-001", "E-001", "supports"), ("H-001", "E-003", "supports"), ("H-002", "E-002", "contradicts")]
+    assessments = [
+        likelihood(id=f"L-00{number}", hypothesis=hypothesis, evidence=evidence, bearing=bearing)
+        for number, (hypothesis, evidence, bearing) in enumerate(pairs, 1)
+    ]
+    findings = [m.Finding(hypothesis="H-001", removal_achieves="Failures stop")]
+    told = m.Account(findings=findings, failure="Errors", affected="web", unaffected="The rest", **account)
+    return append(record, *assessments, m.Conclusion(account=told))
+
+
 @pytest.fixture
 def awaiting(store):
     """A record on which every grant is open."""
-    return decided(append(concluded(store, review_domains=["privacy"]), request(), outside_evidence()), "hold")
+    return decided(append(signable(store, review_domains=["privacy"]), request()), "hold")
 
 
 @pytest.mark.parametrize("arguments", GRANTS, ids=" ".join)
@@ -122,7 +136,7 @@ def test_rule_29_only_a_ready_and_intact_record_can_be_signed(store):
 
 
 def test_rule_29_a_record_that_changes_while_it_is_read_is_not_signed(store):
-    record = concluded(store)
+    record = signable(store)
     code, screen = at_terminal("sign-off", ID, meanwhile=lambda: append(record, note("slipped in")))
     assert (code, read_ledger(store, ID)) == (1, [])
     assert "changed while you were reading" in screen

@@ -164,3 +164,27 @@ def test_a_named_window_is_not_answered_with_the_result_of_another():
 
     assert (held_out.evidence_class, whole.evidence_class) == ("Confirmatory", "Exploratory")
     assert agent.test(rise(cause, window="holdout"))[0][0] == held_out
+
+
+def test_one_application_table_shows_the_volume_of_the_others():
+    agent = Investigator(configured(export("ingestion-gap")))
+    agent.query("AppRequests | summarize count() by bin(TimeGenerated, 5m)", window="all")
+    silent = check(*agent.propose("The daily cap"), "AppDependencies", {"max_count": 0}, window=minutes(0, 40))
+    assert agent.test(silent)[0][0].evidence_class == "Exploratory"
+
+
+def test_a_vague_alert_recurs_only_on_the_same_data():
+    vague = "Users report that the site is slow since 2026-03-03T14:00:00Z"
+    first = Investigator(alert=vague)
+    elsewhere = Investigator(configured(export("healthy")), alert=vague)
+    again = Investigator(alert=vague, impact="Worse")
+
+    assert [lead.locator for lead in again.state.context if lead.kind == "recurrence"] == [first.id]
+    assert [lead.kind for lead in elsewhere.state.context if lead.kind == "recurrence"] == []
+
+
+def test_the_message_rules_out_the_prediction_that_failed_and_not_the_condition():
+    agent = Investigator()
+    agent.establish_the_release(next_test="Watch the rollback")
+    message = agent("report")
+    assert 'A dependency: "It is so" did not hold' in message and "Watch the rollback" in message

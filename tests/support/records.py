@@ -206,15 +206,15 @@ def notice(**changes):
 def likelihood(**changes):
     stated = {
         "hypothesis": "H-001",
+        "id": "L-001",
+        "evidence": "E-001",
+        "bearing": "supports",
         "band": "Strongly supports",
         "model": None,
         "assessment": {"answer": {"if_true": "It would fail"}},
     }
     return m.Likelihood(
-        id="L-001",
-        evidence="E-001",
         evidence_class="Confirmatory",
-        bearing="supports",
         reasoning_confidence="High",
         saw_statistics=True,
         host="generic",

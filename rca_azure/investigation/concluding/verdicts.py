@@ -136,7 +136,7 @@ def _next_step(record: Record, ranked: list[str], criteria: list[Criterion], pas
         if state.account:
             return "Nothing is established. Post the message from report."
         if not any(one.origin == "query" for one in state.evidence.values()):
-            return "Call query for how the suspect fails: its errors, spans and changes. Then propose."
+            return "Call query for the suspect's errors, spans and changes, then propose. If nothing moved, conclude."
         return "Call propose with a mechanism and a rival; or, if nothing points anywhere, conclude without findings."
     waiting_pairs = [
         f"{name}/{pair.id}"
@@ -154,6 +154,8 @@ def _next_step(record: Record, ranked: list[str], criteria: list[Criterion], pas
         )
     # The first and fifth criteria, and a reason for having no rival, are met by what conclude is told.
     evidential = [lack for criterion in criteria[1:4] for lack in criterion.lacks if "no_rival_reason" not in lack]
+    if evidential and state.account and state.account.next_test:
+        return "Post the message from report, unless what the gate lacks is within reach."
     if evidential:
         return f"{evidential[0]}. If that is out of reach, conclude with next_test and post the report."
     return "Call conclude with findings, failure, affected and unaffected."
@@ -174,6 +176,11 @@ def _for_signer(state: State, account: Account, unattested: set[str]) -> list[st
             f"{test.id} tested {cohort(test.design.affected)}; verify that this stands for {target}"
             for target, test in tested
             if cohort(test.design.affected) != target
+        ),
+        *(
+            f"{one.hypothesis} is excluded on evidence assessed as weak ({one.id})"
+            for one in state.likelihoods.values()
+            if one.band == "Weakly contradicts" and state.standings[one.hypothesis].disposition == "Disproved"
         ),
         *(
             f"{one.id} had the same target and was disproved"

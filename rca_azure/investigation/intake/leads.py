@@ -23,7 +23,9 @@ def gather_leads(case: Case, alert: Alert | None) -> None:
     state = case.state
     for other in overlapping(case, state.scope.lineages, state.scope.window)[-_MOST_OF_A_KIND:]:
         case.emit(Context(kind="overlap", locator=other.id, text="Same data: what it saw and tested counts here too"))
-    case.emit(*related(case.record.store, state.investigation))
+    # An alert that names neither a service nor an error reads the same for any system.
+    vague = not (alert and (alert.service or alert.errors or alert.resources))
+    case.emit(*related(case.record.store, state.investigation, on_data=state.scope.lineages if vague else None))
     if alert:
         _from_alert(case, alert)
     if state.investigation.project:

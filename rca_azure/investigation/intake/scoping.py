@@ -13,7 +13,7 @@ from rca_azure.investigation.case import Caller, Case
 from rca_azure.investigation.collecting.access import SUPPLIED_FILES, lineages, source_named
 from rca_azure.record.models import SourceRecord
 from rca_azure.record.state import next_id
-from rca_azure.sources.app_insights_schema import WORKSPACE_COLUMNS, canonical_table
+from rca_azure.sources.app_insights_schema import WORKSPACE_COLUMNS, is_application_table
 from rca_azure.sources.protocol import Source
 from rca_azure.times import Window, iso, now
 
@@ -141,7 +141,7 @@ def source_lineages(caller: Caller, sources: Sequence[Source]) -> list[str]:
 
 def record_source(case: Case, source: Source) -> None:
     scope, settings = source.scope, case.config.sources.get(source.scope.name)
-    sampled = [table for table in scope.tables if canonical_table(table).startswith("App")]
+    sampled = any(map(is_application_table, scope.tables))
     case.emit(
         SourceRecord(
             id=next_id("S", case.state.sources),

@@ -143,7 +143,8 @@ def run_screen(case: Case, request: Screen) -> str:
         lines += [f"   {note}" for note in lead.notes]
         if lead.confirm and rank <= 3:
             design = lead.confirm.model_dump_json(exclude_defaults=True, exclude={"window", "baseline"})
-            lines.append(f'   To test: {design[:-1]},"direction":"{lead.direction}"}}')
+            needed = f',"min_effect":{lead.min_effect:.2g}' if lead.min_effect else ""
+            lines.append(f'   To test: {design[:-1]},"direction":"{lead.direction}"{needed}}}')
         if rank == 1:
             lines.append(f"   Then: {lead.next_test}")
     return "\n".join([*lines, *([] if screening.suspects else ["Nothing moved."]), *screening.notes])

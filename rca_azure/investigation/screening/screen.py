@@ -43,7 +43,7 @@ def screen(
         notes.append(f"{suspects[0].target} began to move at {iso(corrected)}, not at {iso(onset)}.")
         onset = corrected
     if not found and ranked and ranked[0].score < services.MATERIAL:
-        notes.append("Nothing moved far beyond what the baseline also shows, so these are weak leads.")
+        notes.append("These are weak leads: no latency, error or CPU moved far beyond what its baseline shows.")
     healthy = Window(start=baseline.start, end=min(baseline.end, onset))
     return Screening(onset, healthy, explored, holdout, tuple(suspects[:_MOST_SUSPECTS]), clear, tuple(notes))
 

@@ -130,7 +130,7 @@ def _record(case: Case, test: PlannedTest, result: TestResult, frame: pd.DataFra
         return
     name, first = next_id("E", case.state.evidence), None
     if result.statistic:
-        observation, plain = wording.statistic_observed(test.design, result.statistic)
+        observation, plain = wording.statistic_observed(test, result.statistic)
     else:
         check = checks.evaluate(test.design, frame)
         (observation, plain), first = wording.check_observed(test.design, check), check.first

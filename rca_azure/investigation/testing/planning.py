@@ -19,6 +19,7 @@ from rca_azure.record.hashing import digest
 from rca_azure.record.log import Record
 from rca_azure.record.models import PlannedTest
 from rca_azure.record.state import find, next_id
+from rca_azure.sources.app_insights_schema import is_application_table
 from rca_azure.times import Window, iso, now
 
 _INGESTION_DELAY = timedelta(minutes=5)
@@ -162,7 +163,11 @@ def _reach(case: Case, drafted: Draft, design: Design) -> dict[str, object]:
 
 def _classify(case: Case, drafted: Draft, seen: Seen) -> tuple[Design, dict[str, object]]:
     design, state = drafted.design, case.state
-    spoilers = seen.spoilers(design, drafted.table, drafted.lineages)
+    lineages, source = drafted.lineages, drafted.collector.source
+    if not (design.measure or design.where) and is_application_table(design.table):
+        # An application's tables fall silent and resume together, so one shows the volume of all.
+        lineages = case_lineages(case, source, list(filter(is_application_table, source.scope.tables)))
+    spoilers = seen.spoilers(design, drafted.table, lineages)
     window = design.window or _unseen_part(state.scope.incident, [window for _, window in spoilers])
     counts_rows = design.volume or (design.expect and design.expect.max_count is not None)
     if counts_rows and drafted.collector.source.scope.remote and now() - _INGESTION_DELAY < window.end <= now():
@@ -189,7 +194,7 @@ def _classify(case: Case, drafted: Draft, seen: Seen) -> tuple[Design, dict[str,
     spoiled = [(by, shown) for by, shown in spoilers if shown.overlaps(under_test)]
     if spoiled:
         names = ", ".join(list(dict.fromkeys(by for by, _ in spoiled))[:4])
-        until = max(shown.end for _, shown in spoiled)
+        until = max(window.end, *(shown.end for _, shown in spoiled))  # This test will have seen its own window.
         unseen = (
             f"data after {iso(until)}" if until < state.scope.incident.end else "only another measure or later data"
         )

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from rca_azure.investigation.testing.checks import CheckOutcome
 from rca_azure.record.design import Design
 from rca_azure.record.models import PlannedTest, Statistic, TestResult
@@ -24,15 +26,18 @@ def _against(design: Design) -> str:
     return periods if design.control == "none" else f"relative to {control} {periods}"
 
 
-def statistic_observed(design: Design, statistic: Statistic) -> tuple[str, str]:
+def statistic_observed(test: PlannedTest, statistic: Statistic) -> tuple[str, str]:
     """The observation with its numbers, and without them."""
-    way = "no different" if statistic.direction == "none" else statistic.direction
+    design = test.design
+    way = statistic.direction if statistic.p_value <= test.threshold else "not clearly different"
     plain = f"{_subject(design)}, was {way} {_against(design)}"
     values = f"{number(statistic.affected_value, design)} against {number(statistic.control_value, design)}"
     if statistic.affected_levels:
         values = "from {} to {}".format(*(number(level, design) for level in statistic.affected_levels))
     if statistic.control_levels:
         values += ", the controls from {} to {}".format(*(number(level, design) for level in statistic.control_levels))
+    if design.mean and design.mean.startswith("log(") and statistic.effect and abs(statistic.effect) < 50:
+        values += f", a factor of about {math.exp(statistic.effect):.3g}"
     return f"{plain}: {values} ({sizes(statistic, design)}).", f"{plain}."
 
 
@@ -52,6 +57,8 @@ def check_observed(design: Design, check: CheckOutcome) -> tuple[str, str]:
 
 def _what_it_is_good_for(test: PlannedTest, result: TestResult) -> list[str]:
     statistic = result.statistic
+    if result.bearing == "contradicts" and test.design.expect:
+        return [f"The hypothesis needs {test.design.expect}."]
     if result.bearing == "contradicts":
         too_small = statistic and statistic.direction == test.direction
         return [f"The effect falls short of the {test.min_effect:g} that the hypothesis needs."] if too_small else []

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rca_azure.investigation.screening.cohorts import queries as cohort_queries
+from rca_azure.investigation.screening.cohorts import queries
 from rca_azure.investigation.screening.cohorts.finding import MISSING, find_cohorts, leads_clearly
 from rca_azure.investigation.screening.suspects import Overrides
 from rca_azure.investigation.simulation import ONSET, simulate
@@ -197,7 +197,7 @@ def test_a_slow_dependency_comes_before_the_requests_it_drags(tmp_path, search):
 
 
 def test_replies_stay_bounded_and_the_pair_is_still_found(rows, search, monkeypatch):
-    monkeypatch.setattr(cohort_queries, "MAX_FIELDS", 15_000)
+    monkeypatch.setattr(queries, "MAX_FIELDS", 15_000)
     rows["Tenant"] = [f"t{number}" for number in np.random.default_rng(2).integers(100, size=len(rows))]
     suspects = search(failing(rows, after_onset(rows, Region="north", Name="/pay"), 0.4))
     assert targets(suspects) == ["Name=/pay, Region=north"]
@@ -213,7 +213,7 @@ def test_overrides_choose_the_failure_and_the_dimensions(rows, search):
 
 @pytest.mark.skipif(not kusto_oracle.INSTALLED, reason="needs Node and the packages of tests/package.json")
 def test_every_query_binds_in_microsofts_parser(rows, search, monkeypatch):
-    monkeypatch.setattr(cohort_queries, "MAX_FIELDS", 600)
+    monkeypatch.setattr(queries, "MAX_FIELDS", 600)
     rows = rows.assign(ItemCount=1, Properties=np.where(rows.index % 2, '{"tier":"a"}', '{"tier":"b"}'))
     search(failing(rows, after_onset(rows, Region="north")))
     texts = [kql for kql, _, _ in search.telemetry.replies]
