@@ -8,6 +8,11 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pydantic import ValidationError
 
+_PLAINER = {
+    "model_type": "expected keys with values",
+    "datetime_from_date_parsing": "expected a time such as 2026-03-01T14:05:00Z",
+}
+
 
 class RcaError(Exception):
     """``message`` names the cause and ``advice`` the fix, a line each."""
@@ -58,7 +63,9 @@ def nearest(name: str, known: Iterable[str]) -> str:
 def explain_invalid(error: ValidationError) -> str:
     """Every problem of a failed validation on one line, without echoing the values, which may be secret."""
     problems = [
-        f"{'.'.join(map(str, problem['loc']))}: {problem['msg'].removeprefix('Value error, ')}".removeprefix(": ")
+        f"{'.'.join(map(str, problem['loc']))}: {_PLAINER.get(problem['type'], problem['msg'])}".replace(
+            "Value error, ", ""
+        ).removeprefix(": ")
         for problem in error.errors()
     ]
     return "; ".join(problems[:8]) + (f"; and {len(problems) - 8} more" if len(problems) > 8 else "")

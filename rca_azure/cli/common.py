@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -49,7 +50,8 @@ def say(text: str) -> None:
 
 
 def progress(text: str) -> None:
-    click.echo(plain(text), err=True)
+    with suppress(BrokenPipeError):  # Nobody watching is no reason to stop halfway.
+        click.echo(plain(text), err=True)
 
 
 def print_json(result: Any) -> None:

@@ -31,7 +31,7 @@ def _describe(test: ComparedTest, family: Comparison) -> str:
             f"{'p':<11}{test.p_value:.3g}, adjusted {test.adjusted_p_value:.3g} ({test.method})",
         ]
         if not test.significant and test.detectable_effect is not None:
-            smallest = number(test.detectable_effect, design, difference=True) + _points(test)
+            smallest = number(test.detectable_effect, design, difference=True).lstrip("+") + _points(test)
             lines.append(f"The smallest difference that these data could have shown is {smallest}.")
     return "\n  ".join([*lines, *test.notes])
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from rca_azure.cli.common import config_option, json_option, print_json, progress, say
-from rca_azure.cli.records import investigation_argument, load_record, verified
+from rca_azure.cli.records import investigation_argument, load_intact_record, load_record, verified
 from rca_azure.errors import InputError, RefusedError, StoreError
 
 if TYPE_CHECKING:
@@ -99,7 +99,7 @@ def approve(investigation: str, request: str, **options: Any) -> None:
     """
     from rca_azure.record.decisions import on_request
 
-    _settle(load_record(investigation), lambda record: on_request(record, "approve", request), **options)
+    _settle(load_intact_record(investigation), lambda record: on_request(record, "approve", request), **options)
 
 
 @_decision("approver")
@@ -142,7 +142,7 @@ def attest(investigation: str, evidence: str, **options: Any) -> None:
     """
     from rca_azure.record.decisions import on_evidence
 
-    _settle(load_record(investigation), lambda record: on_evidence(record, "attest", evidence), **options)
+    _settle(load_intact_record(investigation), lambda record: on_evidence(record, "attest", evidence), **options)
 
 
 @_decision("reviewer")
@@ -183,7 +183,7 @@ def feedback(investigation: str, verdict: str, **options: Any) -> None:
     """
     from rca_azure.record.decisions import on_record
 
-    _settle(load_record(investigation), lambda record: on_record(record, "feedback", verdict), **options)
+    _settle(load_intact_record(investigation), lambda record: on_record(record, "feedback", verdict), **options)
 
 
 @_decision("custodian")

@@ -73,7 +73,7 @@ def investigate(alert: str | None, resume: str | None, as_json: bool, **options:
 
 def _open(caller: Caller, given: str, onset: str | None, files: tuple[str, ...]) -> str:
     """In code, so that an alert which needs no investigation costs no model (rule 1)."""
-    from rca_azure.investigation.intake.alerts import MAX_CHARACTERS, parse_alert
+    from rca_azure.investigation.intake.alerts import parse_alert, read_alert
     from rca_azure.investigation.intake.opening import open_investigation
     from rca_azure.investigation.requests import Open
     from rca_azure.times import parse_time
@@ -81,11 +81,11 @@ def _open(caller: Caller, given: str, onset: str | None, files: tuple[str, ...])
     # Unlike pathlib, os.path does not raise on a text that is too long to be a name.
     if given == "-" or os.path.isfile(given):  # noqa: PTH113
         try:
-            with click.open_file(given, encoding="utf-8-sig", errors="replace") as file:
-                alert = parse_alert(file.read(MAX_CHARACTERS + 1))
+            with click.open_file(given, "rb") as file:
+                alert = read_alert(file)
         except OSError as error:
             raise InputError(f"Cannot read {given}: {error.strerror}.", "Check its permissions.") from None
-    elif len(given.split()) == 1 and Path(given).suffix in (".json", ".txt"):
+    elif len(given.split()) == 1 and (Path(given).suffix or os.path.exists(given)):  # noqa: PTH110
         raise InputError(f"There is no file {given}.", "Check the path.")
     else:
         alert = parse_alert(given)

@@ -80,6 +80,11 @@ class _LazyGroup(click.Group):
         except (RcaError, CompanionsError) as error:
             click.echo(plain(f"Error: {error.message}\n{error.advice}".strip()), err=True)
             ctx.exit(error.exit_code if isinstance(error, RcaError) else 2)
+        except OSError as error:
+            if isinstance(error, BrokenPipeError):  # Click ends quietly when a reader has had enough.
+                raise
+            click.echo(plain(f"Error: {error.filename or 'Cannot write the result'}: {error.strerror}."), err=True)
+            ctx.exit(2)
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

@@ -34,6 +34,18 @@ def load_record(investigation: str) -> Record:
     return Record.load(current_store(), investigation)
 
 
+def load_intact_record(investigation: str) -> Record:
+    """Nobody should read or vouch for a record that is visibly damaged; ``verify`` goes further."""
+    from rca_azure.record.integrity import check_heads
+    from rca_azure.record.tables import check_table
+
+    record = load_record(investigation)
+    check_heads(record)
+    for result in record.state.results.values():
+        check_table(record, result)
+    return record
+
+
 def verified(record: Record) -> list[str]:
     """A line on each thing that was checked."""
     from rca_azure.investigation.concluding.verification import verify
@@ -66,7 +78,7 @@ def report(investigation: str, form: Form | None, as_json: bool, output: Path | 
     if as_json and form not in (None, "json"):
         raise InputError(f"--json and --format {form} ask for different things.", "Give one of them.")
     form = "json" if as_json else form or _FORMS.get(output.suffix.lower() if output else "", "markdown")
-    text = render(load_record(investigation), form)
+    text = render(load_intact_record(investigation), form)
     if output is None:
         say(text.removesuffix("\n"))
         return

@@ -12,11 +12,9 @@ from rca_azure.cli.common import config_option, current_config, json_option, pri
 from rca_azure.errors import InputError
 
 if TYPE_CHECKING:
-    from rca_azure.investigation.intake.alerts import Alert
     from rca_azure.times import Window
 
 _ROLES = ("service", "metric", "value", "failure", "duration", "weight")
-_LONGEST_ALERT = 1_000_000
 
 
 @click.command("triage")
@@ -47,6 +45,7 @@ def triage(paths: tuple[str, ...], source: str | None, alert_file: Any, as_json:
     """
     from rca_azure.cli.triage_output import triage_json, triage_text
     from rca_azure.investigation.case import Caller
+    from rca_azure.investigation.intake.alerts import read_alert
     from rca_azure.investigation.requests import Open
     from rca_azure.investigation.triage import triage as run_triage
     from rca_azure.investigation.worksheet import save_worksheet
@@ -55,7 +54,7 @@ def triage(paths: tuple[str, ...], source: str | None, alert_file: Any, as_json:
 
     if (paths and source) or not (paths or source or alert_file):
         raise InputError("Name either files or a source.", "Give PATH, --source NAME or --alert FILE.")
-    alert = _read_alert(alert_file) if alert_file else None
+    alert = read_alert(alert_file) if alert_file else None
     onset = parse_time(options["onset"]) if options["onset"] else alert.onset if alert else None
     what = source or ", ".join(Path(path).absolute().name for path in paths)
     opening = Open(
@@ -76,12 +75,6 @@ def triage(paths: tuple[str, ...], source: str | None, alert_file: Any, as_json:
         print_json(triage_json(record) | {"report": report, "worksheet": worksheet})
     else:
         say(triage_text(record, report, worksheet))
-
-
-def _read_alert(file: Any) -> Alert:
-    from rca_azure.investigation.intake.alerts import parse_alert
-
-    return parse_alert(file.read(_LONGEST_ALERT + 1).decode("utf-8-sig", errors="replace"))
 
 
 def _window(start: Any, end: Any, option: str) -> Window | None:

@@ -24,15 +24,21 @@ _MOST_TESTED = 3
 
 def triage(caller: Caller, opening: Open, layout: dict[str, Any], alert: Alert | None = None) -> Record:
     """``layout`` holds the arguments of ``screen``. Every step is an ordinary operation, so a rerun repeats none."""
-    name = open_investigation(caller, opening, alert).investigation
+    # Other options make another investigation, or a corrected run would get the first one's answer.
+    name = open_investigation(caller, opening, alert, variant=layout).investigation
     record = Record.load(caller.store, name)
     if record.state.investigation.early_exit or record.state.account:
         return record
+    if not record.state.scope.sources:
+        discard(caller.store, name)
+        raise InputError(
+            "There is no telemetry to read.", "Give a PATH too, or configure a source with `rca-azure init`."
+        )
     request = Screen(investigation=name, **layout)
     try:
         screening = _screen(caller, request)
     except InputError:
-        if len(record.hashes) == 1:  # Nothing was shown to anybody, so there is nothing to keep.
+        if len(Record.load(caller.store, name).hashes) == 1:  # No query went out, so there is nothing to keep.
             discard(caller.store, name)
         raise
     leads = _contenders(screening)

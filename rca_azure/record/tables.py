@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from rca_azure.errors import AlteredRecordError
 from rca_azure.record.log import Record
+from rca_azure.record.models import TestResult
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,6 +24,12 @@ def save_table(record: Record, table: pd.DataFrame) -> str:
 
 def file_sha256(record: Record, sha256: str) -> str:
     return hashlib.sha256(record.store.read_file(record.id, f"tables/{sha256}.parquet") or b"").hexdigest()
+
+
+def check_table(record: Record, result: TestResult) -> None:
+    """Parses the table only if its bytes have changed."""
+    if result.table_sha256 and file_sha256(record, result.table_sha256) != result.file_sha256:
+        load_table(record, result.table_sha256)
 
 
 def load_table(record: Record, sha256: str) -> pd.DataFrame:

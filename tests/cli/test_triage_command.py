@@ -24,6 +24,8 @@ def assert_refused(result, message, home):
         (["{export}", "--onset", ONSET, "--from", "2026-03-03T15:00:00Z"], "wrong side"),
         (["{export}", "--onset", ONSET, "--table", "Requests"], "Did you mean AppRequests"),
         (["--source", "prod", "--onset", ONSET], "no source prod"),
+        (["{export}", "--onset", ONSET, "--failure", "DurationMs"], "not true or false"),
+        (["{export}", "--onset", ONSET, "--failure", "Sucess == false"], "no known column"),
         ([], "files or a source"),
     ],
 )
@@ -79,3 +81,43 @@ def test_an_alert_that_reports_a_recovery_is_not_triaged(rca, tmp_path):
 def test_demo_never_overwrites_a_real_export(rca, tmp_path):
     (real := tmp_path / "AppRequests.parquet").write_text("real")
     assert (rca("demo", "--folder", tmp_path).exit_code, real.read_text()) == (2, "real")
+
+
+def test_other_options_are_not_answered_from_the_first_run(rca):
+    first, second = (
+        json.loads(rca("triage", export(), "--onset", ONSET, "--dimension", dimension, "--json").stdout)
+        for dimension in ("ClientCountryOrRegion", "AppVersion")
+    )
+    assert "AppVersion=2.4.1" == second["suspects"][0]["target"] != first["suspects"][0]["target"]
+
+
+def test_an_onset_that_is_minutes_late_is_corrected_and_the_cohort_confirmed(rca):
+    found = json.loads(rca("triage", export("expired-certificate"), "--onset", "2026-03-03T14:07Z", "--json").stdout)
+    assert (found["state"], found["suspects"][0]["target"]) == ("Provisional", "AppRoleInstance=web-4")
+    assert abs(pd.Timestamp(found["onset"]) - pd.Timestamp(ONSET)) <= pd.Timedelta(minutes=3)
+
+
+def test_an_alert_saved_by_powershell_is_read_and_redacted(rca, home, tmp_path):
+    (alert := tmp_path / "alert.txt").write_text("[RESOLVED] shop-api errors; Password=hunter2xyz;", encoding="utf-16")
+    assert json.loads(rca("triage", "--alert", alert, "--json").stdout)["state"] == "not_applicable"
+    assert "hunter" not in next(home.rglob("events.jsonl")).read_text().replace("\\u0000", "")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"), [(b"", "empty"), (b"\xa3\x81", "not text"), (b'{"data": {', "cut short")]
+)
+def test_a_broken_alert_is_refused(rca, home, tmp_path, content, message):
+    (alert := tmp_path / "alert.json").write_bytes(content)
+    assert_refused(rca("triage", export(), "--alert", alert), message, home)
+
+
+def test_an_alert_without_any_telemetry_says_what_to_add(rca, home, tmp_path):
+    (alert := tmp_path / "alert.txt").write_text(f"shop-api has returned HTTP 500 since {ONSET}")
+    assert_refused(rca("triage", "--alert", alert), "Give a PATH", home)
+
+
+def test_a_record_with_a_damaged_table_is_not_rendered(rca, home):
+    name = json.loads(rca("triage", export(), "--onset", ONSET, "--json").stdout)["investigation"]
+    next(home.rglob("*.parquet")).write_bytes(b"damaged")
+    result = rca("report", name)
+    assert (result.exit_code, result.stdout, "is damaged" in result.stderr) == (1, "", True)

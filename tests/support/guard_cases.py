@@ -115,10 +115,12 @@ READS_S = _lines(r"""
 """)
 
 DENIED = {
-    "does not parse": [
+    "commands are never run": [
         *(f".{verb} T" for verb in ["set", "append", "ingest", "create", "alter", "drop", "delete", "purge", "export"]),
         ".execute database script <| T",
         ".show queries",
+    ],
+    "does not parse": [
         *(f"{before}.drop table T" for before in ["// note\n", "\ufeff", "\u200b", "#connect x\n", "T;\n", " \t"]),
         "--\nselect * from T",
         "explain select * from T",

@@ -39,7 +39,10 @@ def source_in_scope(case: Case, name: str | None) -> Source:
     declared = case.state.scope.sources
     if name is None:
         if len(declared) != 1:
-            raise InputError("Name the source.", f"In scope: {', '.join(declared) or 'none'}.")
+            listed = (
+                f"In scope: {', '.join(declared)}." if declared else "None is in scope: open with files or sources."
+            )
+            raise InputError("Name the source.", listed)
         name = declared[0]
     if name not in (*declared, HISTORY_SOURCE):
         if name in case.config.sources:

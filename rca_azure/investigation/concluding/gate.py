@@ -18,7 +18,7 @@ from rca_azure.record.log import Record
 from rca_azure.record.models import Account, Criterion, Finding, PlannedTest
 from rca_azure.record.pairs import Pair, confirming, pair_of, pairs_of
 from rca_azure.record.status import unanswered_dissents
-from rca_azure.record.tables import file_sha256, load_table
+from rca_azure.record.tables import check_table
 from rca_azure.text import shorten
 
 # Rule 31: a gap in detection or response is a finding, but no link in the chain of causes.
@@ -181,7 +181,6 @@ class Gate:
             return
         for result in self.state.results.values():
             try:
-                if result.table_sha256 and file_sha256(self.record, result.table_sha256) != result.file_sha256:
-                    load_table(self.record, result.table_sha256)
+                check_table(self.record, result)
             except AlteredRecordError as error:
                 yield error.message

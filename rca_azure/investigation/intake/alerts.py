@@ -6,7 +6,7 @@ import hashlib
 import json
 import re
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import IO, Any, Literal
 
 from rca_azure.errors import InputError
 from rca_azure.investigation.intake import alert_text
@@ -44,10 +44,26 @@ class Alert(Model):
     reason: str
 
 
+def read_alert(file: IO[bytes]) -> Alert:
+    """From a file in UTF-8, or in the UTF-16 that PowerShell writes."""
+    content = file.read(4 * MAX_CHARACTERS + 1)
+    try:
+        text = content.decode(json.detect_encoding(content))
+    except UnicodeError:
+        raise InputError("The alert is not text in UTF-8, or is far too long.", "Check the file.") from None
+    if not text.strip():
+        raise InputError("The alert is empty.", "Check the file.")
+    if text.lstrip().startswith('{"') and _as_json(text) is None:
+        raise InputError("The alert begins as JSON, but is cut short or malformed.", "Save it again.")
+    return parse_alert(text)
+
+
 def parse_alert(alert: str | Mapping[str, Any]) -> Alert:
     written = alert if isinstance(alert, str) else json.dumps(dict(alert), default=str)
     if len(written) > MAX_CHARACTERS:
         raise InputError(f"The alert is over the limit of {MAX_CHARACTERS:,} characters.", "Leave out attached logs.")
+    if "\0" in written:  # Between such characters, the redactor would recognise no secret.
+        raise InputError("The alert holds NUL characters.", "Give it as plain text.")
     document = _as_json(written)
     monitor = MonitorAlert.within(document)
     text = monitor.text if monitor else written.strip() if document is None else _as_lines(document)

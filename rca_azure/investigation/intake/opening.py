@@ -48,7 +48,7 @@ def open_alert(caller: Caller, request: Open) -> Reply:
     return open_investigation(caller, request, parse_alert(request.alert))
 
 
-def open_investigation(caller: Caller, request: Open, alert: Alert | None = None) -> Reply:
+def open_investigation(caller: Caller, request: Open, alert: Alert | None = None, variant: object = None) -> Reply:
     if request.threshold and request.threshold > caller.config.threshold:
         raise RefusedError(f"Only the operator can raise the threshold above {caller.config.threshold}.", "Omit it.")
     if request.predecessor:
@@ -58,7 +58,7 @@ def open_investigation(caller: Caller, request: Open, alert: Alert | None = None
     if early_exit == "insufficient_context" and (request.files or request.onset or request.hypotheses):
         early_exit = None
     setting = _Setting(None, [], None) if early_exit else _setting(caller, request, alert)
-    name = _identify(request, setting)
+    name = _identify(request, setting, variant)
     while True:
         record = Record.load_if_present(caller.store, name)
         case = Case(caller, record or Record(caller.store, _blank(caller, name)), "open")
@@ -74,7 +74,7 @@ def open_investigation(caller: Caller, request: Open, alert: Alert | None = None
         return reply(case, overview(case, opening=True))
 
 
-def _identify(request: Open, setting: _Setting) -> str:
+def _identify(request: Open, setting: _Setting, variant: object) -> str:
     """The same request on the same data gives the same ID, so repeating it opens nothing new."""
     scope = setting.scope
     moment: datetime = scope.incident.start if scope else now()
@@ -83,7 +83,7 @@ def _identify(request: Open, setting: _Setting) -> str:
     drifting = scope is None or (remote and not scope.onset_known)
     when = f"{now():%Y%m%d%H}" if drifting else moment
     asked = request.model_dump(exclude={"cost", "files"})
-    return f"{moment:%Y%m%d}-{digest(asked, when, scope and (scope.files, scope.lineages))[:8]}"
+    return f"{moment:%Y%m%d}-{digest(asked, variant, when, scope and (scope.files, scope.lineages))[:8]}"
 
 
 def _setting(caller: Caller, request: Open, alert: Alert | None) -> _Setting:

@@ -108,6 +108,15 @@ def _require_named_columns(overrides: Overrides, schemas: Mapping[str, Columns])
     for name in filter(None, (overrides.duration, overrides.weight, *overrides.dimensions)):
         if name not in known and name.partition(".")[0] not in known:
             raise InputError(f"No table has a column {name!r}.", nearest(name, sorted(known)))
+    if personal := [name for name in overrides.dimensions if name.rpartition(".")[2] in PersonalColumns()]:
+        raise InputError(f"{personal[0]} identifies people, so it is never searched.", "Name another dimension.")
+    if overrides.failure:
+        if not _mentions_a_column(overrides.failure, dict.fromkeys(known, "string")):
+            raise InputError(f"{overrides.failure!r} reads no known column.", nearest(overrides.failure, sorted(known)))
+        if any(columns.get(overrides.failure, "bool") != "bool" for columns in schemas.values()):
+            raise InputError(
+                f"{overrides.failure} is not true or false.", f"Compare it, as in {overrides.failure} > 0."
+            )
     for name in filter(None, (overrides.duration, overrides.weight)):
         if not any(columns.get(name) in _NUMBER for columns in schemas.values()):
             raise InputError(f"The column {name!r} does not hold numbers.", "Name a numeric column.")

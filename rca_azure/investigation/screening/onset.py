@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -32,10 +32,19 @@ _LESS_TELLING: tuple[Role, ...] = ("traffic", "memory", "other")
 
 def find_onset(telemetry: Telemetry, window: Window, overrides: Overrides) -> datetime | None:
     """The start of the clearest change for the worse; None when no overall measure has one."""
+    layouts = recognise(telemetry, overrides)
+    events = [layout for layout in layouts if not isinstance(layout, MetricTable)]
+    # A modest rise in sparse traffic stands out only in wider buckets, which date it less exactly.
+    return _clearest_change(telemetry, window, layouts, _MOST_EVENT_BUCKETS) or _clearest_change(
+        telemetry, window, events, _MOST_EVENT_BUCKETS // 6
+    )
+
+
+def _clearest_change(telemetry: Telemetry, window: Window, layouts: Sequence[Layout], buckets: int) -> datetime | None:
     changes: list[tuple[float, datetime]] = []
-    for layout in recognise(telemetry, overrides):
+    for layout in layouts:
         keys = [layout.metric] if isinstance(layout, MetricTable) and layout.metric else []
-        most = _MOST_READINGS if isinstance(layout, MetricTable) else _MOST_EVENT_BUCKETS
+        most = _MOST_READINGS if isinstance(layout, MetricTable) else buckets
         if grid := plan_timeline(telemetry, layout.name, layout.time, keys, window, most):
             for role, values in _overall(telemetry, layout, grid):
                 for direction in _DIRECTIONS.get(role, (1,)):

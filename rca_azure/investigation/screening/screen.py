@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 from rca_azure.investigation.screening import services
 from rca_azure.investigation.screening.calls import service_behind
 from rca_azure.investigation.screening.cohorts import finding as cohorts
+from rca_azure.investigation.screening.cohorts.cube import Slots
 from rca_azure.investigation.screening.layout import RequestTable, request_tables
 from rca_azure.investigation.screening.observe import observe
 from rca_azure.investigation.screening.ranking import Ranked, rank_services
@@ -39,12 +40,18 @@ def screen(
     suspects, clear = _in_order(ranked, found, tables)
 
     onset, notes = incident.start, list(observations.notes)
-    if suspects and (corrected := _corrected_onset(suspects[0], ranked, explored)) and corrected > baseline.start:
-        notes.append(f"{suspects[0].target} began to move at {iso(corrected)}, not at {iso(onset)}.")
-        onset = corrected
+    healthy_until = baseline.end
+    if suspects and (began := _leader_began(suspects[0], ranked, baseline, explored)):
+        at, tolerance = began
+        if abs(at - onset) > tolerance and at > baseline.start:
+            notes.append(f"{suspects[0].target} began to move at {iso(at)}, not at {iso(onset)}.")
+            onset = at
+        if suspects[0].kind == "cohort" and at < baseline.end:
+            # Even a minute of the fault in the baseline would pass for its normal range.
+            healthy_until = at - baseline.length / Slots.BEFORE
     if not found and ranked and ranked[0].score < services.MATERIAL:
         notes.append("These are weak leads: no latency, error or CPU moved far beyond what its baseline shows.")
-    healthy = Window(start=baseline.start, end=min(baseline.end, onset))
+    healthy = Window(start=baseline.start, end=min(healthy_until, onset))
     return Screening(onset, healthy, explored, holdout, tuple(suspects[:_MOST_SUSPECTS]), clear, tuple(notes))
 
 
@@ -119,11 +126,14 @@ def _with_controls(service: Suspect, cohort: Suspect | None) -> Suspect:
     )
 
 
-def _corrected_onset(leader: Suspect, ranked: Sequence[Ranked], explored: Window) -> datetime | None:
-    """When the leader began to move, if that is well away from the stated onset."""
-    if leader.kind == "cohort":
-        began, tolerance = next((each.at for each in leader.moved if leader.confirm), None), explored.length / 4
-    else:
-        began = ranked[0].began if ranked[0].score >= services.MATERIAL else None
-        tolerance = 2 * ranked[0].evidence[0].panel.grid.step
-    return began if began and abs(began - explored.start) > tolerance else None
+def _leader_began(
+    leader: Suspect, ranked: Sequence[Ranked], baseline: Window, explored: Window
+) -> tuple[datetime, timedelta] | None:
+    """When the leader began to move, and how far off that estimate may be."""
+    if leader.kind != "cohort":
+        material = ranked[0].score >= services.MATERIAL
+        return (ranked[0].began, 2 * ranked[0].evidence[0].panel.grid.step) if material else None
+    began = leader.moved[0].at if leader.confirm else None
+    if began is None:
+        return None
+    return began, 1.5 * baseline.length / Slots.BEFORE if began < explored.start else explored.length / 4

@@ -166,6 +166,8 @@ def _parsed_afresh(text: str) -> tuple[Any, list[Any]]:
             token = failure.args[0].offendingToken
         except RecursionError:
             raise KqlError("The query is nested too deeply.", "Name its parts with let.") from None
+    if token.text == "." and token.tokenIndex == 0:
+        raise KqlError("Management commands are never run.", "Write a query; `T | getschema` lists columns.")
     found = "the end of the text" if token.type < 0 else repr(token.text[:40])
     raise KqlError(
         f"The query does not parse at line {token.line}, column {token.column + 1}: did not expect {found}.",

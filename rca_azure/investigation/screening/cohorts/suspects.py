@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from datetime import datetime
 
 import numpy as np
 
@@ -71,14 +70,13 @@ def from_shift(shift: Shift, course: Course, slots: Slots) -> Suspect:
     was, now = (float(side.events[cells].sum() / side.events.sum()) for side in (cube.before, cube.after))
     own_before, own_after = (measure.level(side, cells) for side in (cube.before, cube.after))
     name = _named(measure)
+    began = slots.start(_crossing(course.inside.events, everything, was, now)).replace(microsecond=0)
     return Suspect(
         target=f"more traffic to {target}",
         kind="cohort",
         score=_SHIFT_WEIGHT * shift.excess / measure.expected_amount(),
         moved=(
-            Movement(
-                "share of traffic", was, now, _crossing(course.inside.events, everything, was, now, slots), "share"
-            ),
+            Movement("share of traffic", was, now, began, "share"),
             Movement(f"its {name}", own_before, own_after, None, measure.unit),
             Movement(f"overall {name}", measure.level(cube.before), measure.level(cube.after), None, measure.unit),
         ),
@@ -141,16 +139,28 @@ def _movements(finding: Finding, course: Course, slots: Slots) -> tuple[Movement
     cube, inside = measure.cube, measure.cube.cells(finding.terms)
     was = finding.usual if cube.new_terms(finding.terms) else measure.level(cube.before, inside)
     now = measure.level(cube.after, inside)
-    at = None if _is_redacted(course) else _crossing(*measure.parts(course.inside), was, now, slots)
+    at = None
+    if not _is_redacted(course):
+        amounts, requests = measure.parts(course.inside)
+        slot = _crossing(amounts, requests, was, now)
+        at = slots.start(slot).replace(microsecond=0)
+        # Where the change began away from the stated onset, the windows' own levels would each be a blend.
+        if slot < Slots.BEFORE and requests[:slot].any():
+            was = float(amounts[:slot].sum() / requests[:slot].sum())
+        elif slot > Slots.BEFORE:
+            now = float(amounts[slot:].sum() / requests[slot:].sum())
     others_before, others_after = (measure.level(side, ~inside) for side in (cube.before, cube.after))
     elsewhere = Movement(f"{name} elsewhere", others_before, others_after, None, measure.unit)
     return Movement(name, was, now, at, measure.unit), *([elsewhere] if cube.after.rows[~inside].any() else [])
 
 
-def _crossing(amounts: Floats, requests: Floats, was: float, now: float, slots: Slots) -> datetime:
-    """The slot from which the level is, on balance, nearer the new value than the old."""
-    ahead = np.cumsum((amounts - requests * (was + now) / 2)[_AFTER][::-1])[::-1]
-    return slots.start(Slots.BEFORE + int(ahead.argmax() if ahead.max() > 0 else 0)).replace(microsecond=0)
+def _crossing(amounts: Floats, requests: Floats, was: float, now: float) -> int:
+    """The slot from which the level is, on balance, nearer the new value than the old.
+
+    It may lie in the baseline's second half, since an alert fires some minutes after the fact.
+    """
+    backwards = np.cumsum((amounts - requests * (was + now) / 2)[: Slots.BEFORE // 2 : -1])
+    return len(amounts) - 1 - int(backwards.argmax()) if backwards.max() > 0 else Slots.BEFORE
 
 
 def _level_series(measure: Measure, target: str, course: Course, slots: Slots) -> tuple[Series, ...]:
