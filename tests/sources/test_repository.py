@@ -1,5 +1,3 @@
-import os
-import subprocess
 from datetime import UTC, datetime
 
 import pytest
@@ -10,24 +8,9 @@ from rca_azure.policy.redaction import Redactor, is_pseudonym
 from rca_azure.sources import git as git_module
 from rca_azure.sources.repository import MAX_LINES, Repository, open_repository
 from rca_azure.times import Window
+from tests.support.repositories import commit, git
 
 KEY_LINE = "MIIEvQIBADANBgkq" * 4
-
-
-def git(folder, *arguments, at="2026-03-03T13:00:00+01:00"):
-    environment = {"PATH": os.environ["PATH"], "GIT_COMMITTER_DATE": at, "GIT_CONFIG_NOSYSTEM": "1"}
-    identity = ["-c", "user.name=First Committer", "-c", "user.email=first@example.com"]
-    done = subprocess.run(
-        ["git", "-C", folder, *identity, *arguments], env=environment, capture_output=True, check=True
-    )
-    return done.stdout.decode().strip()
-
-
-def commit(folder, message, files, **when):
-    for name, text in files.items():
-        (folder / name).write_text(text)
-    git(folder, "add", ".")
-    git(folder, "commit", "-m", message, **when)
 
 
 @pytest.fixture

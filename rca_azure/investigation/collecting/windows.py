@@ -1,9 +1,18 @@
 """The windows that a call may name."""
 
+from datetime import datetime, timedelta
+
 from rca_azure.errors import InputError
 from rca_azure.investigation.requests import WindowName
 from rca_azure.record.state import State
-from rca_azure.times import Window
+from rca_azure.times import Window, now
+
+INGESTION_DELAY = timedelta(minutes=5)
+
+
+def settled_until() -> datetime:
+    """Later rows of a remote source are still arriving, and would pass for a drop or an absence."""
+    return (now() - INGESTION_DELAY).replace(microsecond=0)
 
 
 def baseline_of(state: State) -> Window:

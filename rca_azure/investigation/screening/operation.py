@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
-from datetime import timedelta
+from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING
 
 from rca_azure.investigation.budget import permit_collection
@@ -12,10 +11,11 @@ from rca_azure.investigation.case import Case
 from rca_azure.investigation.collecting.access import case_lineages, source_in_scope
 from rca_azure.investigation.collecting.collector import Collector
 from rca_azure.investigation.collecting.exposure import expose
+from rca_azure.investigation.collecting.windows import INGESTION_DELAY, settled_until
 from rca_azure.investigation.requests import Screen
 from rca_azure.investigation.screening.onset import find_onset, within_data
 from rca_azure.investigation.screening.screen import screen
-from rca_azure.investigation.screening.suspects import Overrides
+from rca_azure.investigation.screening.suspects import Overrides, Suspect
 from rca_azure.record.hashing import digest
 from rca_azure.record.models import Evidence, Lead, Screened, TimelineEntry
 from rca_azure.record.state import next_id
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _MOST_RECORDED, _MOST_SHOWN = 10, 5
-_INGESTION_DELAY = timedelta(minutes=5)
 
 
 @dataclass
@@ -75,10 +74,15 @@ def screened(case: Case, request: Screen) -> Screened:
     notes = [] if state.scope.onset_known else [_place_onset(case, telemetry, overrides)]
     scope = state.scope
     baseline, incident = scope.baseline, scope.incident
+    still_arriving = False
     if collector.source.scope.remote:
         baseline, incident = within_data(telemetry, baseline, incident, overrides)
-        if scope.incident.end - incident.end > _INGESTION_DELAY:
+        if scope.incident.end - incident.end > INGESTION_DELAY:
             notes.append(f"No rows follow {iso(incident.end)}. If some should, that gap needs explaining too.")
+        settled = settled_until()
+        if incident.start + INGESTION_DELAY <= settled < incident.end:
+            incident = Window(start=incident.start, end=settled)
+        still_arriving = incident.end > settled
     found = screen(telemetry, baseline, incident, overrides, hold_out=request.hold_out, progress=case.caller.progress)
     screening = case.redacted(
         Screened(
@@ -89,7 +93,7 @@ def screened(case: Case, request: Screen) -> Screened:
             baseline=found.baseline,
             explored=found.explored,
             holdout=found.holdout,
-            suspects=[Lead.model_validate(asdict(suspect)) for suspect in found.suspects[:_MOST_RECORDED]],
+            suspects=[_lead(suspect, still_arriving) for suspect in found.suspects[:_MOST_RECORDED]],
             leader_is_clear=found.leader_is_clear,
             notes=[*notes, *found.notes],
         )
@@ -111,6 +115,13 @@ def screened(case: Case, request: Screen) -> Screened:
         case.emit(TimelineEntry(at=found.onset, what="Onset in the data", basis="Inferred", evidence=[name]))
     case.note_redactions(name)
     return screening
+
+
+def _lead(suspect: Suspect, still_arriving: bool) -> Lead:
+    if still_arriving and suspect.confirm and suspect.confirm.volume:
+        note = "Rows are still arriving, so its volume cannot be tested yet."
+        suspect = replace(suspect, confirm=None, notes=(*suspect.notes, note))
+    return Lead.model_validate(asdict(suspect))
 
 
 def _place_onset(case: Case, telemetry: _GuardedTelemetry, overrides: Overrides) -> str:

@@ -22,7 +22,7 @@ from rca_azure.policy.kql.literals import identifier, literal
 from rca_azure.policy.redaction import is_pseudonym
 from rca_azure.record.design import Cohort, Design, Point, Series
 from rca_azure.record.models import Evidence, PlannedTest, Statistic, TestResult, TimelineEntry
-from rca_azure.record.state import next_id
+from rca_azure.record.state import find, next_id
 from rca_azure.record.tables import file_sha256, load_table, save_table
 from rca_azure.report.wording import cohort
 from rca_azure.times import Window, now
@@ -38,6 +38,7 @@ def run_tests(case: Case, request: Test) -> str:
     collectors: dict[str, Collector] = {}
     chosen = []
     for prediction in request.tests:
+        find(case.state.hypotheses, prediction.hypothesis, "hypothesis")  # Before a mistake can use up an approval.
         source = source_in_scope(case, prediction.source)
         if source.scope.kind == "history":
             raise RefusedError("Past investigations are not evidence.", "Test the claim on a primary source.")

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from datetime import timedelta
 
 from rca_azure.errors import InputError, RefusedError
 from rca_azure.investigation.case import Case
 from rca_azure.investigation.collecting.access import case_lineages
 from rca_azure.investigation.collecting.collector import Collector
 from rca_azure.investigation.collecting.exposure import Seen
-from rca_azure.investigation.collecting.windows import baseline_of, named_window
+from rca_azure.investigation.collecting.windows import baseline_of, named_window, settled_until
 from rca_azure.investigation.requests import Prediction
 from rca_azure.investigation.testing.declared import Table, complete
 from rca_azure.investigation.testing.soundness import seeks_path, why_it_cannot_confirm
@@ -18,11 +17,10 @@ from rca_azure.record.design import Design
 from rca_azure.record.hashing import digest
 from rca_azure.record.log import Record
 from rca_azure.record.models import PlannedTest
-from rca_azure.record.state import find, next_id
+from rca_azure.record.state import next_id
 from rca_azure.sources.app_insights_schema import is_application_table
 from rca_azure.times import Window, iso, now
 
-_INGESTION_DELAY = timedelta(minutes=5)
 _PREDICTED: dict[str, object] = {
     "evidence_class": "Confirmatory",
     "class_reason": "Predicted before this measure and split were seen on this data",
@@ -54,7 +52,7 @@ class Draft:
 
 def draft(case: Case, prediction: Prediction, collector: Collector) -> Draft:
     state = case.state
-    hypothesis = find(state.hypotheses, prediction.hypothesis, "hypothesis")
+    hypothesis = state.hypotheses[prediction.hypothesis]
     table = collector.table(prediction.table)
     declared = {name: getattr(prediction, name) for name in Design.model_fields}
     window = prediction.window and named_window(state, prediction.window)
@@ -170,10 +168,10 @@ def _classify(case: Case, drafted: Draft, seen: Seen) -> tuple[Design, dict[str,
     spoilers = seen.spoilers(design, drafted.table, lineages)
     window = design.window or _unseen_part(state.scope.incident, [window for _, window in spoilers])
     counts_rows = design.volume or (design.expect and design.expect.max_count is not None)
-    if counts_rows and drafted.collector.source.scope.remote and now() - _INGESTION_DELAY < window.end <= now():
+    if counts_rows and drafted.collector.source.scope.remote and settled_until() < window.end <= now():
         raise InputError(
             "The newest minutes are still arriving, and would pass for a drop or an absence.",
-            f"Give a window that ends by {iso((now() - _INGESTION_DELAY).replace(microsecond=0))}.",
+            f"Give a window that ends by {iso(settled_until())}.",
         )
     baseline = design.baseline
     if drafted.prediction.recovery:
