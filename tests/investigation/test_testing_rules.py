@@ -10,6 +10,7 @@ from rca_azure.investigation.testing.judging import bearing_of
 from rca_azure.record.log import read_entries
 from rca_azure.record.status import READY
 from rca_azure.record.tables import load_table
+from tests.support import kusto_oracle
 from tests.support.investigator import FAILS, Investigator, answer, check, exception_is_logged, minutes, rise
 
 
@@ -199,3 +200,23 @@ def test_rule_27_every_change_of_disposition_is_recorded_with_its_evidence(agent
         ("Supported", "Medium", ["E-001"], "model"),
         ("Supported", "High", ["E-001", "E-002"], "model"),
     ]
+
+
+@pytest.mark.skipif(not kusto_oracle.INSTALLED, reason="needs Node and the packages of tests/package.json")
+def test_rule_19_the_query_of_every_kind_of_test_binds_in_microsofts_parser(agent):
+    by_name = {"kind": "comparison", "affected": {"Name": "GET /cart"}}
+    results = agent.test(
+        rise("H-001", control={"AppRoleInstance": "web-0"}, where="Name != 'GET /cart'"),
+        rise("H-001", rate=None, volume=True, min_effect=1),
+        rise("H-001", unit="*", **by_name),
+        rise("H-001", unit="OperationId", rate=None, mean="log(1 + DurationMs)", **by_name),
+        check("H-001", "AppRequests", {"first_in": minutes(0, 1)}, where=FAILS, affected={"Properties.tier": "free"}),
+        check("H-001", "AppRequests", {"max_count": 0, "min_value": 1}, mean="DurationMs"),
+    )
+    queries = [query for _, result in results for query in result.queries]
+    texts = ["Name", "AppRoleInstance", "OperationId"]
+    columns = ["Success: bool", "DurationMs: real", "ItemCount: int", "Properties: dynamic"]
+    verdicts = kusto_oracle.consult(queries, ["AppRequests"], [*columns, *(f"{name}: string" for name in texts)])
+
+    assert len(queries) >= len(results)
+    assert [query for query, verdict in zip(queries, verdicts["verdicts"], strict=True) if not verdict["runs"]] == []
