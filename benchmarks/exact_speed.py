@@ -78,6 +78,7 @@ def mean_rows(sizes):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", help="not used: the tables are fixed")
     parser.add_argument("--quick", action="store_true", help="the small inputs only")
     upto = 1 if parser.parse_args().quick else None
     times = ["Ours", "SciPy", "Times faster"]
