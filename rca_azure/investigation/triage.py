@@ -44,7 +44,7 @@ def triage(caller: Caller, opening: Open, layout: dict[str, Any], alert: Alert |
     leads = _contenders(screening)
     _propose(caller, name, leads)
     _confirm(caller, name, screening, leads)
-    if screening.holdout and not _is_settled(Record.load(caller.store, name).state):
+    if screening.holdout and not _is_settled(Record.load(caller.store, name).state, leads):
         # The tests have run, so the hold-out may now help to order the leads. It can confirm no new one.
         caller.progress("Ordering the leads on all the data")
         _propose(caller, name, _screen(caller, request.model_copy(update={"hold_out": False})).suspects[:1])
@@ -65,8 +65,10 @@ def _rivals(lead: Lead, leader: Lead) -> bool:
     return (leader.share or 0) < 0.5 if leader.kind == "cohort" else (lead.share or 0) >= 0.5
 
 
-def _is_settled(state: State) -> bool:
-    return any(standing.disposition == "Supported" for standing in state.standings.values())
+def _is_settled(state: State, leads: list[Lead]) -> bool:
+    """A cohort is tested against all the rest. A service is tested against its past, which shows no late rival."""
+    supported = any(standing.disposition == "Supported" for standing in state.standings.values())
+    return supported and leads[0].kind == "cohort"
 
 
 def _screen(caller: Caller, request: Screen) -> Screened:

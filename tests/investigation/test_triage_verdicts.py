@@ -59,6 +59,13 @@ def test_a_clear_leader_confirmed_on_the_hold_out_is_provisional_and_stays_so(tr
     assert triage(rows) == result
 
 
+def test_a_confirmed_leader_that_a_rival_catches_up_with_in_the_hold_out_is_no_finding(triage):
+    result = triage(as_long(with_fault("mail", "cpu", 8, start=MIDDLE, metrics=with_fault("cart", "cpu", 9))))
+    leader, rival = result["suspects"][:2]
+    assert (leader["target"], leader["test"]["bearing"], rival["target"]) == ("cart", "supports", "mail")
+    assert result["state"] == "Inconclusive"
+
+
 def test_an_onset_found_in_the_data_leaves_the_test_confirmatory(triage):
     result = triage(as_long(with_fault("cart", "cpu", 9)), onset=None)
     assert (result["state"], result["onset"]) == ("Provisional", iso(ONSET))
