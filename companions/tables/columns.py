@@ -23,6 +23,7 @@ _SPREADSHEET_ERRORS = ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"]
 _MISSING = ["", "-", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None", "<NA>", "NaT", *_SPREADSHEET_ERRORS]
 _VERSION = re.compile(r"(?i)(version|release|build|revision|(^|[ _])ver)$")
 _ZONE = re.compile(r"(?i)(.+?) ?\[(UTC|[^\]]*\bTime\b[^\]]*|(?:UTC|GMT)[^\]]+)\]")
+_PLACE = re.compile(r"(.*(?i:time|date).*?) ?\[([A-Z][a-z]+(?:, |/)[A-Z][^\]]*|[A-Z]{1,3}[SDE]T)\]")
 _FEW = 20
 
 
@@ -51,7 +52,7 @@ def with_types(
     """Types each text column of ``cells``; ``marks`` gives the decimal mark of those where it may not be a point."""
     fields, columns = [], []
     for heading, column in zip(cells.column_names, cells.columns, strict=True):
-        zoned = _ZONE.fullmatch(heading)
+        zoned = _ZONE.fullmatch(heading) or _PLACE.fullmatch(heading)
         name, problem = zoned[1] if zoned and zoned[1] not in cells.column_names else heading, ""
         if zoned and zoned[2].upper() != "UTC":
             column = column.cast(pa.string())

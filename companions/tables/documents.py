@@ -13,6 +13,7 @@ import pyarrow as pa
 from companions.errors import CompanionsError
 from companions.tables.columns import SAMPLE, Declared, is_label, with_types
 from companions.tables.layout import NotATableError, check_width, column_names, header_row, without_clutter
+from companions.tables.metric_replies import readings_of
 from companions.tables.numbers import decimal_mark
 
 MAX_NESTING = 64
@@ -68,6 +69,8 @@ def _cells(document: Any) -> pa.Table:
 def _from_object(document: Mapping[str, Any]) -> pa.Table:
     if document.get("error") and "tables" in document:
         raise CompanionsError("it is the reply to a query that failed part-way.", "Narrow the query and export again.")
+    if readings := readings_of(document):
+        return _cells(readings)
     rows, columns = document.get("rows", document.get("data")), document.get("columns")
     if isinstance(rows, list) and isinstance(columns, list):
         names = [str(column.get("name") if isinstance(column, dict) else column) for column in columns]

@@ -207,6 +207,9 @@ def _failure(message: str, tables: Mapping[str, Table], limits: Limits, memory_m
         return Reply("failed", problem=f"There is no column {missing[1]}.", advice=nearest(missing[1], known))
     if missing := re.search(r'Table with name "?(.+?)"? does not exist', cause):
         return Reply("failed", problem=f"There is no table {missing[1]}.", advice=nearest(missing[1], tables))
+    if re.search(r"Cannot compare values of type (VARCHAR and type \w+|\w+ and type VARCHAR)", cause):
+        advice = "Convert the text first, as in toint(ResultCode) >= 500."
+        return Reply("failed", problem="A column of text is compared with a number or a time.", advice=advice)
     if "Permission Error" in cause:
         return Reply("denied", problem="A query may read the declared tables only.", advice=nearest("", tables))
     if not cause.startswith(("Binder", "Catalog", "Parser")):

@@ -8,11 +8,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from companions.tables import TRUTH
 from companions.tables.columns import SAMPLE, is_text, problem_of, with_types
 from companions.tables.reader import PARQUET_MAGIC, is_whole, read_arrow
 from rca_azure.errors import InputError, nearest
@@ -25,6 +27,7 @@ from rca_azure.times import Window
 _USUAL_TIMES = ("timegenerated", "timestamp", "time", "datetime", "eventtime", "precisetimestamp", "ts", "starttime")
 _TIME_LIKE = re.compile(r"(time|timestamp|timegenerated|date|epoch|^ts|^t|^createdat)(utc|unix)?(s|ms|us|ns|nano)?$")
 _MEASURE_LIKE = re.compile(r"^(duration|latency|elapsed|timetaken|responsetime)|^(itemcount|value|val)$")
+_MANGLED_TIME = re.compile(r"[45]\d{4}[.,]\d+|\d\d?:\d\d[\d:.,]*")
 # From 1990 to 2100, which tells seconds from milliseconds, and a time from a duration.
 _EPOCH_SECONDS = (631_152_000, 4_102_444_800)
 _MICROSECONDS_A_STEP = (1_000_000, 1_000, 1, 0.001)
@@ -73,7 +76,45 @@ def load(files: Sequence[TableFile]) -> Table:
     for column in table.schema:
         if _MEASURE_LIKE.search(_plain(column.name)):
             _check_readable(column)
+        elif _plain(column.name) == "success" and is_text(column.type) and isinstance(table.content, pa.Table):
+            _check_truth(column.name, table.content[column.name])
     return table
+
+
+def _check_truth(name: str, cells: pa.ChunkedArray) -> None:
+    for cell in pc.unique(cells).to_pylist():
+        if cell and cell.lower() not in TRUTH:
+            raise InputError(
+                f"Column {name}: {cell[:60]!r} is neither true nor false.", "Correct it, or rename the column."
+            )
+
+
+def follow_each_other(files: Sequence[TableFile]) -> bool:
+    """Whether each file takes up the time where another leaves it. Raises if they also overlap."""
+    time = files[0].time_column()
+    if time is None or any(file.time_column() != time for file in files):
+        return False
+    spans: list[tuple[Window, TableFile]] = []
+    for file in files:
+        if span := coverage(load([file]), time):
+            if any(_same_period(span, known) for known, _ in spans):
+                return False
+            spans.append((span, file))
+    for (one, first), (other, second) in pairwise(sorted(spans, key=lambda one: one[0].start)):
+        # An export that was cut at a number of rows may be cut within one instant.
+        if one.end - other.start > timedelta(microseconds=1):
+            raise InputError(
+                f"{first.path.name} and {second.path.name} both cover {Window(start=other.start, end=one.end)}, "
+                "so those rows would count twice.",
+                "Export periods that do not overlap, or give the files different names if they are different tables.",
+            )
+    return True
+
+
+def _same_period(one: Window, other: Window) -> bool:
+    """A host that started late or stopped early still shares the other end."""
+    slack = min(one.length, other.length) / 10
+    return abs(one.start - other.start) <= slack or abs(one.end - other.end) <= slack or one.hull(other) in (one, other)
 
 
 def in_memory(rows: pa.Table) -> Table:
@@ -121,10 +162,22 @@ def time_column(sample: pa.Table) -> str | None:
     unread = [column for column in sample.schema if problem_of(column) and _is_time_like(column.name)]
     candidates = times + [column.name for column in unread if "is not a number" not in problem_of(column)]
     if not candidates:
+        _refuse_mangled_times(sample)
         return None
     chosen: str = min(candidates, key=lambda name: (*_USUAL_TIMES, _plain(name)).index(_plain(name)))
     _check_readable(sample.field(chosen))
     return chosen
+
+
+def _refuse_mangled_times(sample: pa.Table) -> None:
+    """A spreadsheet saves times as it shows them, which may be as days since 1900 or as minutes and seconds."""
+    for name in (name for name in sample.column_names if _plain(name) in ("timestamp", "timegenerated")):
+        cells = [str(cell) for cell in sample[name][:SAMPLE].to_pylist() if cell]
+        if cells and all(_MANGLED_TIME.fullmatch(cell) for cell in cells):
+            raise InputError(
+                f"Column {name}: {cells[0]!r} is not a date and time.",
+                "Use the export as it was downloaded, or format the column as yyyy-mm-dd hh:mm:ss before saving.",
+            )
 
 
 def check_time_column(table: Table, time: str) -> None:

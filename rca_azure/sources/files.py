@@ -14,7 +14,7 @@ from rca_azure.config import Limits
 from rca_azure.errors import InputError, nearest
 from rca_azure.policy.calls import ApprovedQuery, SourceScope
 from rca_azure.sources.engine import Table, run_kql
-from rca_azure.sources.file_tables import TableFile, check_time_column, coverage, load
+from rca_azure.sources.file_tables import TableFile, check_time_column, coverage, follow_each_other, load
 from rca_azure.sources.protocol import ColumnType, Reply
 from rca_azure.times import Window
 
@@ -22,6 +22,11 @@ MAX_FILES = 5000
 # Where one table was saved in several formats, the first of these is read.
 _SUFFIXES = (".parquet", ".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".xlsx")
 _SHARD = re.compile(r"(?i)(?:^|[-_. ])(?:(?:part|shard|chunk)[-_]?\d.*|0\d\d+|\d{4}-\d\d-\d\d(?:[T_-][\d-]+)?)$")
+_NUMBERED = re.compile(r"[-_. ]*(?:\d{1,3}|\(\d+\))$")
+
+Likeness = tuple[str, str, frozenset[str]]
+"""The stem, the format and the columns of a file."""
+Groups = dict[Likeness, list[tuple[Path, TableFile]]]
 
 
 class FileSource:
@@ -103,7 +108,7 @@ def table_name(stem: str) -> str:
 
 def _tables_in(paths: list[Path]) -> dict[str, list[TableFile]]:
     # Files are one table when they share a name, but for a shard's number, and a format and columns.
-    groups: dict[tuple[str, str, frozenset[str]], list[tuple[Path, TableFile]]] = {}
+    groups: Groups = {}
     for path, file in _table_files(paths):
         stem = _SHARD.sub("", path.stem) or path.parent.name
         groups.setdefault((stem, path.suffix.lower(), frozenset(file.head.column_names)), []).append((path, file))
@@ -111,7 +116,7 @@ def _tables_in(paths: list[Path]) -> dict[str, list[TableFile]]:
         raise InputError(f"{', '.join(map(str, paths))} holds no table.", f"Export to {', '.join(_SUFFIXES)}.")
 
     tables: dict[str, list[TableFile]] = {}
-    for (stem, suffix, _), members in groups.items():
+    for (stem, suffix, _), members in _with_sequels_joined(groups).items():
         files = [file for _, file in members]
         files = list({file.sha256: file for file in files}.values()) if _has_equal_sizes(files) else files
         name = table_name(stem if len(members) > 1 else members[0][0].stem)
@@ -122,6 +127,21 @@ def _tables_in(paths: list[Path]) -> dict[str, list[TableFile]]:
         options = [name, table_name(name + suffix), *(f"{name}_{number}" for number in range(2, len(tables) + 3))]
         tables[next(option for option in options if option.lower() not in taken)] = files
     return tables
+
+
+def _with_sequels_joined(groups: Groups) -> Groups:
+    """A number may count the parts of an export or its hosts. Only parts follow each other in time."""
+    namesakes: dict[Likeness, list[Likeness]] = {}
+    for stem, suffix, columns in groups:
+        namesakes.setdefault((_NUMBERED.sub("", stem) or stem, suffix, columns), []).append((stem, suffix, columns))
+    joined: Groups = {}
+    for shared, keys in namesakes.items():
+        members = [member for key in keys for member in groups[key]]
+        if len(keys) > 1 and follow_each_other([file for _, file in members]):
+            joined[shared] = members
+        else:
+            joined |= {key: groups[key] for key in keys}
+    return joined
 
 
 def _has_equal_sizes(files: list[TableFile]) -> bool:

@@ -118,6 +118,49 @@ def test_shards_are_one_table_and_a_copy_counts_once(export):
     assert [ask(source, table).rows()["n"].sum() for table in source.scope.tables] == [3.5, 3.5]
 
 
+def minutes(first, last):
+    return "timestamp,n\n" + "".join(f"2026-03-01T12:{minute:02}:00Z,1\n" for minute in range(first, last + 1))
+
+
+@pytest.mark.parametrize("names", [("rows-1.csv", "rows-2.csv"), ("rows.csv", "rows (1).csv")])
+def test_numbered_files_that_follow_each_other_are_one_table(export, names):
+    source = export(dict(zip(names, (minutes(0, 9), minutes(10, 29)), strict=True)))
+    assert len(ask(source, "rows").frame) == 30
+
+
+@pytest.mark.parametrize("period", [(0, 29), (0, 9), (20, 29), (10, 19)])
+def test_numbered_files_of_one_period_stay_apart(export, period):
+    assert set(export({"web-1.csv": minutes(0, 29), "web-2.csv": minutes(*period)}).scope.tables) == {"web_1", "web_2"}
+
+
+def test_numbered_files_that_overlap_are_not_counted_twice(export):
+    with pytest.raises(InputError, match=r"rows-1\.csv and rows-2\.csv both cover 2026-03-01T12:10"):
+        export({"rows-1.csv": minutes(0, 19), "rows-2.csv": minutes(10, 29)})
+
+
+@pytest.mark.parametrize("cell", ["46084.5416", "00:00.1"])
+def test_a_time_that_a_spreadsheet_mangled_is_quoted(export, cell):
+    with pytest.raises(InputError, match=f"{cell}' is not a date and time"):
+        export({"rows.csv": f"timestamp,n\n{cell},1\n"})
+
+
+@pytest.mark.parametrize("zone", ["Amsterdam, Berlin, Bern", "Europe/Oslo", "CEST"])
+def test_times_in_a_named_zone_are_not_taken_for_utc(export, zone):
+    with pytest.raises(InputError, match=f"its times are in {zone}"):
+        export({"rows.csv": f'"timestamp [{zone}]",n\n2026-03-01 12:00,1\n'})
+
+
+def test_outcomes_in_a_spreadsheets_language_are_read_and_others_are_quoted(export):
+    rows = "timestamp,success\n2026-03-01T12:00Z,WAHR\n2026-03-01T12:01Z,{}\n"
+    source = export({"good.csv": rows.format("FALSCH"), "odd.csv": rows.format("broke")})
+    assert ask(source, "good").frame["success"].tolist() == [True, False]
+    assert "'broke' is neither true nor false" in ask(source, "odd").problem
+
+
+def test_text_compared_with_a_number_gets_the_conversion(export):
+    assert "toint(" in ask(export({"rows.csv": PORTAL}), "rows", " | where ResultCode >= 500").advice
+
+
 def test_one_table_in_two_formats_counts_once_and_two_tables_both_stay(export):
     same = pd.DataFrame({"n": [2, 1], "timestamp": [NOON + timedelta(minutes=1), NOON]})
     source = export({"a.csv": CSV, "a.parquet": same, "b.csv": CSV, "b.parquet": same.assign(n=0)})

@@ -102,7 +102,7 @@ def to_sql(kql: str, schema: Mapping[str, Sequence[str]], now: datetime | None =
         sql = duckdb_kql.to_sql(kql, schema=columns, allow_write=False, query_now=now)
     except duckdb_kql.KqlError as error:
         cause = str(error).partition(" (no DuckDB mapping")[0]  # The rest points into the translator's source.
-        advice = "Write that part another way, such as max(iff(...)) for maxif."
+        advice = "Write that part another way, such as percentile() once for each of percentiles()."
         raise KqlError(f"The embedded engine cannot run this query: {cause}.", advice) from None
     except (RecursionError, AssertionError):  # The translator asserts on some calls of functions that return tables.
         raise KqlError("The query is too intricate for the embedded engine.", "Write it out in plain steps.") from None
