@@ -63,12 +63,21 @@ def triage_text(record: Record, report: str, worksheet: str | None) -> str:
         share = "" if lead.share is None else f" (explains {lead.share:.0%} of the change)"
         details = [*map(str, lead.moved[:3]), *(f"Cannot be told from {twin}" for twin in lead.twins), *lead.notes]
         lines += [f"{rank}. {lead.target}{share}", *(f"   {line}" for line in (*details, _outcome(state, lead)))]
-    lines += ["", *screening.notes] if screening.notes else []
+    notes = [*screening.notes, *(_why_no_finding(state) if stands == "Inconclusive" else [])]
+    lines += ["", *notes] if notes else []
     lines += ["", f"Next test: {leads[0].next_test}"] if leads else []
     lines += ["", f"Investigation {record.id}", f"Report    {report}"]
     return "\n".join(
         [*lines, *([f"Go on     edit {worksheet}, then give it to `rca-azure continue`"] if worksheet else [])]
     )
+
+
+def _why_no_finding(state: State) -> list[str]:
+    leads = _suspects(state)
+    tested = _tested(state, leads[0]) if leads else None
+    if tested is None or tested[1].bearing != "supports" or state.screenings[-1].leader_is_clear:
+        return []
+    return [f"The change in {leads[0].target} is real, but that alone does not single it out as the cause."]
 
 
 def _outcome(state: State, lead: Lead) -> str:

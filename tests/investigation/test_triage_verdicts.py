@@ -1,6 +1,7 @@
 import json
 from datetime import timedelta
 
+import pandas as pd
 import pytest
 
 from rca_azure.times import iso
@@ -69,6 +70,26 @@ def test_a_confirmed_leader_that_a_rival_catches_up_with_in_the_hold_out_is_no_f
 def test_an_onset_found_in_the_data_leaves_the_test_confirmatory(triage):
     result = triage(as_long(with_fault("cart", "cpu", 9)), onset=None)
     assert (result["state"], result["onset"]) == ("Provisional", iso(ONSET))
+
+
+def test_an_onset_that_was_found_is_said_to_be_so(triage):
+    assert triage(as_long(with_fault("cart", "cpu", 9)), onset=None)["notes"][0].startswith("No onset was given")
+
+
+@pytest.mark.parametrize(("yesterday", "state"), [(9, "Inconclusive"), (0.2, "Provisional")])
+def test_what_also_happened_a_day_earlier_is_no_finding(triage, yesterday, state):
+    hours = [healthy_metrics(seed).shift(-80 * seed, "min") for seed in range(17, 0, -1)]
+    earlier = with_fault("cart", "cpu", yesterday).shift(-1, "D")
+    result = triage(as_long(pd.concat([earlier, *hours, with_fault("cart", "cpu", 9)])))
+    assert (result["state"], any("a day earlier" in note for note in result["notes"])) == (state, yesterday == 9)
+
+
+def test_a_second_fault_is_named_beside_the_finding(triage):
+    result = triage(as_long(with_fault("mail", "cpu", 2, metrics=with_fault("cart", "cpu", 20))))
+    assert (result["state"], result["notes"]) == (
+        "Provisional",
+        ["Nothing here shows that cart accounts for the change in mail."],
+    )
 
 
 def test_a_wide_table_with_odd_names_is_confirmed_too(triage):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rca_azure.investigation.screening.layout import Columns, RequestTable, find_column
-from rca_azure.investigation.screening.metrics import SERVICE_NAMES
+from rca_azure.investigation.screening.metric_names import SERVICE_NAMES
 from rca_azure.investigation.screening.panel import BUCKET, Floats, Panel, Signal, panel_of, plan_grid, ratio, spread
 from rca_azure.investigation.screening.suspects import Overrides, Telemetry
 from rca_azure.policy.kql.literals import identifier, literal

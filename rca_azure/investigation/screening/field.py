@@ -63,7 +63,7 @@ class Field:
         self.owner = np.array([number[signal.service] for signal in signals])
         self.witness = np.array([number.get(signal.caller or signal.service, -1) for signal in signals])
         self.roles = np.array(["errors" if signal.role == "success" else signal.role for signal in signals])
-        _, self.kinds = np.unique([signal.measure for signal in signals], return_inverse=True)
+        _, self.kinds = np.unique([signal.kind for signal in signals], return_inverse=True)
         edges = [(number[a], number[b]) for a, b in sorted(observations.edges) if a != b and {a, b} <= number.keys()]
         self.callers, self.callees = np.array(edges, dtype=np.intp).reshape(-1, 2).T
         place = {edge: place for place, edge in enumerate(edges)}

@@ -32,7 +32,8 @@ _FACETS: dict[Facet, str] = {
 _SUCCESS = r"(is)?(success(ful)?|succeeded|ok)"
 _FAILED = r"(is|has)?(failed|failure|error)"
 _FAILURE_COUNT = r"(n|num|total)?(failed|failures?|errors?)(requests|calls)?(count|total)?"
-_STATUS = r"(http|sc|response)?(result|status|response)(code)?|code|outcome"
+OUTCOME = r"(http|sc|response)?(result|status|response)(code)?|code|outcome"
+METRIC_NAME = r"(metric|counter|kpi|measure|series|signal)(name)?"
 _DURATION = r"(avg|mean|request|response)?(duration|latency|elapsed|responsetime|timetaken)(ms|millis|s|sec|seconds)?"
 _SAMPLING = r"itemcount|(sample|sampling)?weight|samplerate"
 _COUNT = r"(n|num|total)?(requests?|calls?|hits)(count|total)?|count|total|n"
@@ -95,11 +96,15 @@ def request_tables(telemetry: Telemetry, overrides: Overrides) -> list[RequestTa
     return sorted((table for table in tables if table), key=lambda table: table.kind != "requests")
 
 
+def is_confidential(name: str) -> bool:
+    return name in PersonalColumns() or bool(secret_category(name)) or not name.isprintable()
+
+
 def may_define_cohort(name: str) -> bool:
     """False for a name that identifies one event or a person, holds a secret, or says how a request ended."""
-    if name in PersonalColumns() or secret_category(name) or not name.isprintable():
+    if is_confidential(name):
         return False
-    patterns = (_NAMES_ONE_EVENT, _RESTATES_OUTCOME, _SUCCESS, _FAILED, _STATUS, _DURATION)
+    patterns = (_NAMES_ONE_EVENT, _RESTATES_OUTCOME, _SUCCESS, _FAILED, OUTCOME, _DURATION)
     return not re.fullmatch("|".join(patterns), _plain(name))
 
 
@@ -127,6 +132,8 @@ def _recognise(name: str, time: str, columns: Columns, overrides: Overrides) -> 
         return override if override in columns else find_column(columns, pattern, *types)
 
     duration = chosen(overrides.duration, _DURATION, *_NUMBER)
+    if not (duration or overrides.failure) and _holds_readings(columns, overrides):
+        return None  # Its status is the label of a series, and its rows count nothing.
     weight = chosen(overrides.weight, _SAMPLING, *_NUMBER) or find_column(columns, _COUNT, *_NUMBER)
     sampled = weight is not None and not re.fullmatch(_COUNT, _plain(weight))
     counts = weight is not None and (not sampled or weight == overrides.weight)
@@ -170,6 +177,11 @@ def _recognise(name: str, time: str, columns: Columns, overrides: Overrides) -> 
     )
 
 
+def _holds_readings(columns: Columns, overrides: Overrides) -> bool:
+    names_a_metric = overrides.metric in columns or "__name__" in columns or find_column(columns, METRIC_NAME, "string")
+    return overrides.value in columns or bool(names_a_metric and find_column(columns, ".*val(ue)?", *_NUMBER))
+
+
 def _failure(columns: Columns) -> str | None:
     for pattern, failed in ((_SUCCESS, False), (_FAILED, True)):
         if flag := find_column(columns, pattern, "bool", "long"):
@@ -177,9 +189,9 @@ def _failure(columns: Columns) -> str | None:
     # The classic schema keeps success as the text True or False.
     if flag := find_column(columns, _SUCCESS, "string"):
         return f"tobool({identifier(flag)}) == false"
-    if status := find_column(columns, _STATUS, "long"):
+    if status := find_column(columns, OUTCOME, "long"):
         return f"{identifier(status)} >= 500"
-    if status := find_column(columns, _STATUS, "string"):
+    if status := find_column(columns, OUTCOME, "string"):
         column = identifier(status)
         return f"({column} startswith '5' or {column} in~ ('error', 'failed', 'failure', 'timeout'))"
     return None

@@ -36,7 +36,8 @@ def recognise(telemetry: Telemetry, overrides: Overrides) -> list[Layout]:
     if not layouts:
         raise InputError(
             f"Found neither requests nor metrics over time in {overrides.table or ', '.join(telemetry.tables)}.",
-            "A table needs a time column and numbers or outcomes; name them with --value, --duration or --failure.",
+            "A table needs a time column, and outcomes or bare numbers (12.5, not 12.5 ms). "
+            "Name them with --value, --duration or --failure.",
         )
     return sorted(layouts, key=lambda layout: isinstance(layout, RequestTable) and layout.kind == "dependencies")
 
@@ -45,8 +46,9 @@ def observe(
     telemetry: Telemetry, baseline: Window, explored: Window, overrides: Overrides, progress: Callable[[str], None]
 ) -> Observations:
     panels: list[Panel] = []
-    notes = []
-    for layout in recognise(telemetry, overrides):
+    notes: list[str] = []
+    layouts = recognise(telemetry, overrides)
+    for layout in layouts:
         progress(f"Comparing services in {layout.name}")
         if isinstance(layout, metrics.MetricTable):
             panel = metrics.read_metrics(telemetry, layout, baseline, explored)
@@ -57,12 +59,24 @@ def observe(
             panel = calls.read_requests(telemetry, layout, known, baseline, explored)
         if panel:
             panels.append(panel)
+            notes += panel.notes
         else:
             notes.append(f"{layout.name} was left out of the ranking: it lacks data before or after the onset.")
     edges = {(signal.caller, signal.service) for panel in panels for signal in panel.signals if signal.caller}
+    services = {signal.service for panel in panels for signal in panel.signals}
+    unused = []
     for name in telemetry.tables:
-        if ends := calls.edge_columns(telemetry.columns(name)):
-            edges |= calls.read_edges(telemetry, name, ends, baseline.hull(explored))
+        columns = telemetry.columns(name)
+        is_screened = any(layout.name == name for layout in layouts)
+        if ends := calls.edge_columns(columns):
+            listed = calls.read_edges(telemetry, name, ends, baseline.hull(explored))
+            edges |= listed
+            if listed and not (is_screened or overrides.table or any(set(edge) <= services for edge in listed)):
+                notes.append(f"The calls in {name} were not used: none joins two services of the other tables.")
+        elif columns and not (is_screened or overrides.table):
+            unused.append(name)
+    if unused:
+        notes.append(f"Not screened, for lack of times with outcomes or numbers: {', '.join(unused)}.")
     return Observations(tuple(panels), frozenset(edges), tuple(notes))
 
 
@@ -79,7 +93,7 @@ def _layouts(
         # Totals of requests are often exported beside the resources that served them.
         resources = tuple(column for column in columns if role_of(column) in ("cpu", "memory"))
         if measured and (resources := tuple(column for column in measured.values if column in resources)):
-            yield replace(measured, values=resources)
+            yield replace(measured, values=resources, labels=())
     elif measured:
         yield measured
 

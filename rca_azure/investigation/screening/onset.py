@@ -11,7 +11,8 @@ import numpy as np
 from rca_azure.errors import InputError
 from rca_azure.investigation.screening.calls import SpanTable, request_totals
 from rca_azure.investigation.screening.layout import RequestTable
-from rca_azure.investigation.screening.metrics import MetricTable, as_rate, fetch_readings
+from rca_azure.investigation.screening.metric_series import as_rate
+from rca_azure.investigation.screening.metrics import MetricTable, fetch_readings
 from rca_azure.investigation.screening.observe import Layout, recognise
 from rca_azure.investigation.screening.panel import BUCKET, Floats, Grid, plan_timeline, ratio, spread
 from rca_azure.investigation.screening.roles import Role, role_of
@@ -78,7 +79,7 @@ def within_data(
 
 def _overall(telemetry: Telemetry, layout: Layout, grid: Grid) -> Iterator[tuple[Role, Floats]]:
     if isinstance(layout, MetricTable):
-        for cohort, column, values in fetch_readings(telemetry, replace(layout, service=None), grid):
+        for cohort, column, values in fetch_readings(telemetry, replace(layout, service=None, labels=()), grid):
             metric = next(iter(cohort.values()), column)
             rate = as_rate(values, metric, grid, len(values))
             yield role_of(metric), values if rate is None else rate

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _MOST_RECORDED, _MOST_SHOWN = 10, 5
+_ONSET_FOUND = "No onset was given; the data puts it at"
 
 
 @dataclass
@@ -71,7 +72,10 @@ def screened(case: Case, request: Screen) -> Screened:
     name = next_id("E", state.evidence)
     telemetry = _GuardedTelemetry(collector, name)
     overrides = Overrides(table=request.table, dimensions=tuple(request.dimensions), **request.columns)
-    notes = [] if state.scope.onset_known else [_place_onset(case, telemetry, overrides)]
+    if state.scope.onset_known:
+        notes = [note for earlier in state.screenings[:1] for note in earlier.notes if note.startswith(_ONSET_FOUND)]
+    else:
+        notes = [_place_onset(case, telemetry, overrides)]
     scope = state.scope
     baseline, incident = scope.baseline, scope.incident
     still_arriving = False
@@ -139,7 +143,7 @@ def _place_onset(case: Case, telemetry: _GuardedTelemetry, overrides: Overrides)
         scope.model_copy(update=halves | {"onset_known": True}),
         TimelineEntry(at=onset, what="Onset in the data", basis="Inferred", evidence=[telemetry.evidence]),
     )
-    return f"No onset was given; the data puts it at {iso(onset)}."
+    return f"{_ONSET_FOUND} {iso(onset)}."
 
 
 def run_screen(case: Case, request: Screen) -> str:

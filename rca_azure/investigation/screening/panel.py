@@ -89,6 +89,11 @@ class Signal:
     per_minute: float | None = None
     """How many events stand behind a rate or a mean, after the onset."""
 
+    @property
+    def kind(self) -> str:
+        """Shared by the series that can be compared with each other, whatever their service and labels."""
+        return f"{self.measure.partition('{')[0]} {self.role}"
+
 
 @dataclass(frozen=True)
 class Panel:
@@ -97,6 +102,7 @@ class Panel:
     signals: Sequence[Signal]
     values: Floats
     """A row for each signal and a column for each bucket; NaN where nothing was reported."""
+    notes: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

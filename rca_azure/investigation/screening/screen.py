@@ -18,6 +18,7 @@ from rca_azure.times import Window, iso
 
 _NO_OVERRIDES = Overrides()
 _MOST_SUSPECTS = 10
+_DAY = timedelta(days=1)
 
 
 def screen(
@@ -40,6 +41,12 @@ def screen(
     suspects, clear = _in_order(ranked, found, tables)
 
     onset, notes = incident.start, list(observations.notes)
+    if clear and (leader := suspects[0]).kind == "service":
+        if _did_so_a_day_before(ranked[0], telemetry, baseline, explored, overrides):
+            notes.append(f"{leader.target} did much the same at this time a day earlier, so this may be its routine.")
+            clear = False
+        elif others := [one.service for one in ranked[1:3] if one.score >= services.MATERIAL and not one.explained_by]:
+            notes.append(f"Nothing here shows that {leader.target} accounts for the change in {' or '.join(others)}.")
     healthy_until = baseline.end
     if suspects and (began := _leader_began(suspects[0], ranked, baseline, explored)):
         at, tolerance = began
@@ -53,6 +60,18 @@ def screen(
         notes.append("These are weak leads: no latency, error or CPU moved far beyond what its baseline shows.")
     healthy = Window(start=baseline.start, end=min(healthy_until, onset))
     return Screening(onset, healthy, explored, holdout, tuple(suspects[:_MOST_SUSPECTS]), clear, tuple(notes))
+
+
+def _did_so_a_day_before(
+    leader: Ranked, telemetry: Telemetry, baseline: Window, explored: Window, overrides: Overrides
+) -> bool:
+    """A ranking reads only the baseline's last hours, which a daily job is not in."""
+    then = Window(start=explored.start - _DAY, end=explored.end - _DAY)
+    if not baseline.start < then.start < then.end <= baseline.end:
+        return False
+    earlier = observe(telemetry, Window(start=baseline.start, end=then.start), then, overrides, lambda _: None)
+    scores = {each.service: each.score for each in rank_services(earlier, _MOST_SUSPECTS)}
+    return scores.get(leader.service, 0) > leader.score - services.CLEAR_LEAD
 
 
 def _halves(incident: Window) -> tuple[Window, Window | None]:

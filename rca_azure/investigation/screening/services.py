@@ -17,7 +17,7 @@ MATERIAL = 1.5
 """The score of a level about four and a half times as far from usual as the baseline's spikes."""
 _SLIGHT = 0.3
 _CLEAR_SCORE = 2.5
-_CLEAR_LEAD = 1.0
+CLEAR_LEAD = 1.0
 """Scores are logarithms, so this is a change 2.7 times the runner-up's."""
 
 _NEXT_TESTS: Mapping[Role, str] = {
@@ -40,7 +40,7 @@ def leads_clearly(ranked: Sequence[Ranked]) -> bool:
     leader, main = ranked[0], ranked[0].evidence[0].signal
     if main.caller and main.role != "own time" and not leader.felt:
         return False
-    return leader.score >= max(_CLEAR_SCORE, ranked[1].score + _CLEAR_LEAD)
+    return leader.score >= max(_CLEAR_SCORE, ranked[1].score + CLEAR_LEAD)
 
 
 def service_suspect(ranked: Ranked) -> Suspect:
@@ -70,17 +70,19 @@ def service_suspect(ranked: Ranked) -> Suspect:
         direction="lower" if tested and _falls(tested) else "higher",
         next_test=_NEXT_TESTS.get(main.signal.role, _NEXT_TESTS["errors"]).format(ranked.service),
         min_effect=_needed_effect(tested) if tested else 0.0,
-        notes=tuple(_notes(ranked)),
+        notes=tuple(_notes(ranked, testable=tested is not None)),
         series=tuple(_series(each, ranked.service) for each in shown[:1]),
     )
 
 
-def _notes(ranked: Ranked) -> Iterator[str]:
+def _notes(ranked: Ranked, *, testable: bool) -> Iterator[str]:
     main = ranked.evidence[0]
     if ranked.explained_by:
         yield f"Its calls to {ranked.explained_by} account for most of this."
     elif main.strength <= _SLIGHT:
         yield "This is little more than its baseline also shows."
+    if not testable and main.signal.measure.endswith(" per second"):
+        yield "A running total cannot be tested; export its rate to have this confirmed."
     if ranked.score >= MATERIAL:
         values = main.panel.values[main.row]
         last = max(np.flatnonzero(np.abs(values - main.after) < np.abs(values - main.before)), default=len(values))

@@ -46,7 +46,7 @@ def measure_shifts(panel: Panel) -> Shifts:
     roles = np.array([signal.role for signal in panel.signals])
     # Exporters write a latency of zero when there were no requests.
     values = np.where(np.isin(roles, ("latency", "outbound"))[:, None] & (panel.values == 0), np.nan, panel.values)
-    _, firsts, kinds = np.unique([signal.measure for signal in panel.signals], return_index=True, return_inverse=True)
+    _, firsts, kinds = np.unique([signal.kind for signal in panel.signals], return_index=True, return_inverse=True)
     harm, floor = values.copy(), np.zeros(len(values))
     for kind, first in enumerate(firsts):
         rows = kinds == kind
@@ -107,9 +107,13 @@ def _rise(values: Floats, floor: Floats, split: int) -> tuple[Floats, Whole]:
     strength = np.nan_to_num(np.log((level + allowance) / (spike + allowance))).clip(0)
     # One bucket after, or one or two before, is weak ground.
     support = (_count(after) / 2).clip(max=1) * (_count(healthy) / 3).clip(max=1)
-    # A gap in the readings does not show that the move came late: only a calm reading does.
-    calm = ~np.logical_or.accumulate(raised[:, split:], axis=1) & ~np.isnan(after)
-    late = (calm * np.arange(1, after.shape[1] + 1)).max(axis=1).clip(max=after.shape[1] - 1)
+    # The move is the stretch that is most often raised, so a stray high reading does not date it. A gap in the
+    # readings does not show that it came late: only a calm reading does.
+    tally = np.pad(np.where(np.isnan(after), 0, 2 * raised[:, split:] - 1).cumsum(axis=1), ((0, 0), (1, 0)))
+    lowest = np.minimum.accumulate(tally, axis=1)
+    gain = tally - lowest
+    bottom = np.take_along_axis(lowest, np.where(gain.any(axis=1), gain.argmax(axis=1), -1)[:, None], axis=1)
+    late = (tally == bottom).argmax(axis=1).clip(max=after.shape[1] - 1)
     return strength * support, np.where(early > 0, split - early, split + late)
 
 

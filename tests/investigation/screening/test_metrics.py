@@ -4,7 +4,7 @@ import pytest
 
 from rca_azure.errors import InputError
 from rca_azure.investigation.screening import panel
-from rca_azure.investigation.screening.metrics import split_names
+from rca_azure.investigation.screening.metric_names import split_names
 from rca_azure.investigation.screening.roles import role_of
 from rca_azure.investigation.screening.screen import screen
 from rca_azure.investigation.screening.suspects import Overrides
@@ -108,6 +108,12 @@ def test_hostile_names_and_broken_values_stay_data(tmp_path):
 @pytest.mark.parametrize("names", [["cpu_usage", "mem_usage"], ["cpu_usage", "request_latency"], ["cpu", "mem"]])
 def test_the_metrics_of_one_service_are_not_cut(names):
     assert split_names(names) == [None, None]
+
+
+def test_a_unit_is_never_taken_for_the_metric():
+    metrics = ("http_requests_total", "http_requests_errors_total", "container_cpu_seconds_total")
+    pairs = [(service, metric) for service in ("cart", "mail") for metric in metrics]
+    assert split_names([f"{service}_{metric}" for service, metric in pairs]) == pairs
 
 
 def test_wide_names_are_cut_where_both_halves_recur():

@@ -91,6 +91,7 @@ def from_shift(shift: Shift, course: Course, slots: Slots) -> Suspect:
 
 def from_gap(gap: Gap, slots: Slots, table: str) -> Suspect:
     volume, start = gap.volume, slots.start(gap.slots.start).replace(microsecond=0)
+    resumed = slots.start(gap.slots.stop).replace(microsecond=0) if gap.slots.stop < len(volume) else None
     target = f"{MISSING} from {spell(gap.terms)}" if gap.terms else MISSING
     return Suspect(
         target=target,
@@ -102,7 +103,7 @@ def from_gap(gap: Gap, slots: Slots, table: str) -> Suspect:
         next_test="Check the daily cap and _LogOperation for dropped data, then count requests where this telemetry "
         "plays no part, such as the platform's metrics or the gateway's log.",
         notes=(
-            f"Rows are missing from {table} since {iso(start)}.",
+            f"Rows are missing from {table} at {iso(start)}" + (f", and resume by {iso(resumed)}." if resumed else "."),
             "A gap in ingestion looks the same as traffic that stopped, so this does not show an outage.",
         ),
         series=(_series(target, "events a minute", volume, volume >= 0, slots),),
