@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
-from companions._arrays import LARGEST_VALUE, Floats, Integers, readings
+from companions._arrays import LARGEST_VALUE, Floats, Integers, readings, refuse_times
 from companions._change import change_test
 from companions._means import compare_samples
 from companions._outcome import MeanMethod, Outcome, RateMethod, Result, check_alpha, check_method, counted
@@ -113,6 +113,7 @@ def analyse_change(table: DataFrame, *, alpha: float = 0.05) -> Outcome:
 def _unusable(table: DataFrame, columns: list[str]) -> str | None:
     if lacking := [column for column in columns + _SUMS if column not in table]:
         raise CompanionsError(f"The table lacks {', '.join(lacking)}.", f"It needs {', '.join(columns + _SUMS)}.")
+    refuse_times(table["total"], "total")
     rows, weights, totals = (table[column].to_numpy(float, na_value=np.nan) for column in _SUMS)
     if not ((rows == 0) | (np.isfinite(weights) & (weights >= 0))).all():
         return "A sampling weight is negative or not finite."

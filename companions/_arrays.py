@@ -1,5 +1,6 @@
 """Array types, limits and checks that the tests share."""
 
+from datetime import date, timedelta
 from typing import NamedTuple
 
 import numpy as np
@@ -22,10 +23,24 @@ class Readings(NamedTuple):
     missing: int
 
 
+def refuse_times(values: ArrayLike, name: str) -> None:
+    """NumPy would read them as counts of whatever unit they happen to be stored in."""
+    array = np.asarray(values)
+    types = set(map(type, array.flat)) if array.dtype == object else {array.dtype.type}
+    if any(issubclass(found, np.timedelta64 | np.datetime64 | timedelta | date) for found in types):
+        raise CompanionsError(
+            f"The {name} values are durations or times, not numbers.",
+            "Convert them to a unit of your choice, as with series.dt.total_seconds().",
+        )
+
+
 def readings(values: ArrayLike, name: str) -> Readings:
     """The numbers in their order, with None and NaN counted as missing and left out."""
     try:
+        refuse_times(values, name)
         numbers = np.asarray(values, dtype=float)
+    except CompanionsError:
+        raise
     except (TypeError, ValueError, OverflowError) as error:
         raise CompanionsError(f"The {name} values are not all numbers: {error}.", "Pass a list of numbers.") from None
     if numbers.ndim != 1:

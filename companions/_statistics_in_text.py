@@ -43,16 +43,32 @@ _AMOUNTS = [
     rf"{_AMOUNT}\s(?:slower|faster|higher|lower|longer|more|less)\b",
     rf"\b(?:rose|fell|grew|dropped|increased|decreased|jumped|climbed)\s(?:from\s{_NUMBER}\s?%?\s)?(?:by|to)\s{_NUMBER}",
 ]
+_GAUGE = r"(?:cpu|memory|heap|disk|pool|quota|dtu|utili[sz]ation)"
+_STANDS = "usage|use|is|was|would|will|be|sits?|sat|stays?|stayed|pinned|stuck|reach(?:e[sd])?|hits?|at|near|above|over"
+_NOT_COMPARED = r"(?!,?\s(?:to|against|versus|vs|higher|lower|more|less|slower|faster|longer|above|below)\b)"
+# How full a resource is, like all and none, is a state of the system and no size of an effect.
+_LEVELS = [
+    rf"\b{_GAUGE}(?:\s(?:{_STANDS}|(?:on|of|in)\s[\w.-]{{1,60}})){{0,5}}\s{_NUMBER}\s?%(?!\sof\b){_NOT_COMPARED}",
+    "".join(rf"(?<!\b{word}\s)" for word in ("from", "to", "by", "against", "versus", "vs", r"vs\."))
+    + rf"(?:{_NUMBER}\s?%\s(?:full|{_GAUGE})\b|(?=(?:0|100)\s?%){_NUMBER}\s?%){_NOT_COMPARED}",
+]
 _WITHHELD = "[withheld]"
 
 
 def find_statistic(text: str, *, shares: bool = False) -> str | None:
     """The first p-value, interval or other term of inference; with ``shares``, also a percentage or a ratio."""
-    found = re.search("|".join(_INFERENCE + _SHARES * shares), " ".join(text.split()), re.IGNORECASE)
+    text = " ".join(text.split())
+    found = re.search("|".join(_INFERENCE), text, re.IGNORECASE)
+    if shares and not found:
+        found = next((size for size in _sizes(_SHARES).finditer(text) if not size["level"]), None)
     return found[0] if found else None
 
 
 def without_statistics(text: str) -> str:
     """The text on one line, without terms of inference or the figures of sizes and counts. Their words stay."""
     text = re.sub("|".join(_INFERENCE), _WITHHELD, " ".join(text.split()), flags=re.IGNORECASE)
-    return re.sub("|".join(_SHARES + _AMOUNTS), lambda size: re.sub(_NUMBER, _WITHHELD, size[0]), text, flags=re.I)
+    return _sizes(_SHARES + _AMOUNTS).sub(lambda size: size["level"] or re.sub(_NUMBER, _WITHHELD, size[0]), text)
+
+
+def _sizes(patterns: list[str]) -> re.Pattern[str]:
+    return re.compile("|".join([f"(?P<level>{'|'.join(_LEVELS)})", *patterns]), re.IGNORECASE)

@@ -63,6 +63,10 @@ def test_empty_or_huge_part_of_a_question_is_refused(text):
         "1,204 failed requests on 6 hosts",
         "mean 412 ms against 95 ms",
         "anomaly score: 9.1",
+        "CPU is 40% higher, and memory went from 20% to 100%",
+        "CPU at 97% against 20%",
+        "100% versus 0%",
+        "the pool is at 42% of hosts",
     ],
 )
 def test_rule_25_question_withholds_sizes_and_counts_but_keeps_their_words(text):
@@ -84,6 +88,14 @@ def test_rule_25_question_withholds_sizes_and_counts_but_keeps_their_words(text)
 )
 def test_question_keeps_identifiers(text):
     assert f"> {text}\n" in question(observation=text)
+
+
+@pytest.mark.parametrize(
+    "text", ["CPU is at 100%", "CPU on web-03 would sit at 97%", "the disk is 95% full", "the cache hits 0% of keys"]
+)
+def test_a_level_is_no_statistic_in_a_question_or_an_answer(text):
+    assert f"> {text}\n" in question(observation=text)
+    assert check_likelihood(ANSWER | {"if_true": text}, "Confirmatory").direction == "supports"
 
 
 def test_text_cannot_break_out_of_its_quotation():

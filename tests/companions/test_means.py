@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -120,3 +121,16 @@ def test_result_that_is_not_significant_states_the_effect_that_would_have_been()
     shown = mean_test(affected=x, unaffected=x).detectable_effect
     assert mean_test(affected=x + 1.1 * shown, unaffected=x).p_value <= 0.05
     assert mean_test(affected=x + 0.9 * shown, unaffected=x).p_value > 0.05
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        pd.Series(pd.to_timedelta([1, 2, 3], "s")),
+        pd.Series(pd.date_range("2026-03-01", periods=3, tz="UTC")),
+        [np.timedelta64(1, "s"), None],
+    ],
+)
+def test_durations_and_times_are_refused_since_their_unit_would_be_lost(values):
+    with pytest.raises(CompanionsError, match=r"^The affected values are durations.*total_seconds"):
+        mean_test(affected=values, unaffected=[4, 5, 6])
