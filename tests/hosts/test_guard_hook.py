@@ -96,6 +96,12 @@ def test_the_shell_runs_one_call_of_ours_and_nothing_else(passes):
     assert passes("Bash", {"command": f"rca-azure call query {quoted}", "description": "Query"})
 
 
+def test_the_shell_may_ask_for_the_tools_and_their_arguments(passes):
+    assert passes("Bash", {"command": "rca-azure call test"}) and passes("Bash", {"command": "rca-azure call"})
+    refused = ["rca-azure call test; id", "rca-azure call test -", "rca-azure call test\n", "rca-azure call approve"]
+    assert [command for command in refused if passes("Bash", {"command": command})] == []
+
+
 def test_a_web_search_is_plain_words(passes):
     refused = ["https://x", "site:x", "a.example.com", "ann@x", "10.0.0.1", "fe80::1", "a。com", "ab" * 16, "a " * 101]
     assert [words for words in refused if passes("WebSearch", {"query": words})] == []

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 SOURCE_ROLES = ("workspace", "resource", "cluster", "database")
 _LONGEST_SEARCH = 200
 # One single-quoted word, in which a shell expands nothing; a quote inside it is written '\'' or '"'"'.
-_OWN_CALL = r"""rca-azure call ([a-z_]+) ('[^'\0]*'(?:(?:\\'|"'")'[^'\0]*')*)"""
+_OWN_CALL = r"""rca-azure call ([a-z_]+)(?: ('[^'\0]*'(?:(?:\\'|"'")'[^'\0]*')*))?"""
 _NOT_PLAIN_WORDS = r"""[^\w ,.'"()?+#-]|\w\.[^\W\d]|\d+(?:\.\d+){3}|[0-9a-fA-F]{12}|\S{50}"""
 
 
@@ -77,10 +77,12 @@ def source_of(entry: Json, arguments: Json, bounds: Json) -> Json | None:
 
 
 def own_call(command: Any) -> tuple[str, Json] | None:
-    """The tool and arguments of a shell command that is exactly ``rca-azure call TOOL 'JSON'``."""
+    """The tool and arguments of a shell command that is exactly ``rca-azure call TOOL ['JSON']``."""
     match = re.fullmatch(_OWN_CALL, command) if isinstance(command, str) else None
     if match is None:
         return None
+    if match[2] is None:  # It only prints the tool's arguments.
+        return match[1], {}
     try:
         arguments = json.loads(match[2][1:-1].replace("'\\''", "'").replace("'\"'\"'", "'"))
     except (ValueError, RecursionError):
@@ -206,7 +208,7 @@ def _refuse_skill(skill: Any, bounds: Json) -> Ruling | None:
 
 def _refuse_command(command: Any, bounds: Json) -> Ruling | None:
     call = own_call(command)
-    if call and call[0] in bounds["own_tools"]:
+    if command == "rca-azure call" or (call and call[0] in bounds["own_tools"]):
         return None
     reason = (
         "The shell runs only `rca-azure call TOOL 'JSON'`, with nothing before or after. For git, use the code tool."
