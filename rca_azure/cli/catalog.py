@@ -178,7 +178,14 @@ def diff(provider: str, tools_json: BinaryIO | None, command: str | None, files:
     if as_json:
         print_json({"provider": provider, "drift": bool(drift), **asdict(drift)})
     else:
-        verdict = [] if drift else [f"No drift in the {len(entries)} tools of {provider}."]
+        compared = len(entries) - len(drift.unpinned)
+        pinned = "pinned " if drift.unpinned else ""
+        verdict = [f"No drift in the {compared} {pinned}tools of {provider}."] if compared and not drift else []
+        if drift.unpinned:
+            verdict.append(
+                f"A change to {len(drift.unpinned)} of {len(entries)} tools could go unnoticed. "
+                "Review them, then run `rca-azure catalog pin` with the same arguments."
+            )
         say("\n".join([*_drift_lines(drift, "", "no hash to compare"), *verdict]))
     click.get_current_context().exit(1 if drift else 0)
 

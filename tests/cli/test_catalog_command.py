@@ -152,3 +152,26 @@ def test_azure_mcp_servers_real_list_matches_its_entries(rca, shared_data):
     listing = shared_data / "catalog" / "azure-mcp-2.0.5-tools.json"
     drift = json.loads(rca("catalog", "diff", "--provider", "azure-mcp", listing, "--json").stdout)
     assert (drift["drift"], drift["unpinned"]) == (False, [])
+
+
+def test_diff_does_not_vouch_for_entries_without_hashes(rca):
+    Path("mine.yaml").write_text(MINE)
+    said = rca("catalog", "diff", "--provider", "mine", "--catalog", "mine.yaml", saved(search="S", count="C")).stdout
+    assert "No drift" not in said and "2 of 2 tools" in said and "catalog pin" in said
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        (MINE.replace("03-01", "02-30").encode(), "mine.yaml:3: Not valid YAML: 2026-02-30 is not a valid date."),
+        (b"provider: mine\nhost: !!bool maybe", "mine.yaml:2: Not valid YAML: maybe is not a valid bool."),
+        (b"provider: mine\n# caf\xe9", "mine.yaml:2: Not UTF-8 text."),
+        (b"provider: mine\n\n\x07", "mine.yaml:3: Not valid YAML: it holds a control character."),
+        (b"# Nothing yet\n", "mine.yaml:1: The file is empty."),
+        (b"- search", "mine.yaml:1: Expected keys with values."),
+        (MINE.encode() + b"  - wipe", "mine.yaml:11: tools.2: Expected keys with values."),
+    ],
+)
+def test_a_file_that_cannot_be_read_is_reported_with_its_line_and_reason(rca, content, said):
+    Path("mine.yaml").write_bytes(content)
+    assert said in rca("catalog", "validate", "mine.yaml").stdout

@@ -31,7 +31,7 @@ def problems(*files):
         (entry("t", auto="yes"), "valid boolean"),
         (entry("t", "reed"), "operation"),
         (entry("t", atuo=True), "Extra inputs"),
-        ("t", "valid dictionary"),
+        ("t", "Expected keys with values"),
     ],
 )
 def test_a_broken_entry_is_reported_on_its_line(tmp_path, broken, said):

@@ -113,6 +113,9 @@ def _parse(document: Document) -> tuple[Provider | None, dict[int, Entry]]:
     if not document.readable:
         return None, {}
     data = document.data
+    if data is None:
+        document.report("The file is empty. A catalog file names a provider and lists its tools.")
+        return None, {}
     items = data.get("tools") if isinstance(data, dict) else None
     if not isinstance(items, list):
         return document.validated(Provider, data), {}

@@ -11,6 +11,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from rca_azure.config import MAX_CONFIG_BYTES
+from rca_azure.text import shorten
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -23,6 +24,17 @@ class Problem:
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}: {self.message}"
+
+
+class _Loader(yaml.SafeLoader):
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        """PyYAML lets a value that it cannot convert, such as 30 February, fail without its place."""
+        try:
+            return super().construct_object(node, deep)
+        except (ValueError, KeyError, AttributeError):
+            kind = node.tag.rpartition(":")[2].replace("timestamp", "date")
+            problem = f"{shorten(str(node.value), 40)} is not a valid {kind}"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark) from None
 
 
 class Document:
@@ -42,8 +54,13 @@ class Document:
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             self.problems.append(Problem(str(path), line, f"Not valid YAML: {error.problem}."))
+        except UnicodeDecodeError as error:
+            self.problems.append(Problem(str(path), error.object.count(b"\n", 0, error.start) + 1, "Not UTF-8 text."))
+        except yaml.reader.ReaderError as error:
+            line = self.text.count("\n", 0, error.position) + 1
+            self.problems.append(Problem(str(path), line, "Not valid YAML: it holds a control character."))
         except (yaml.YAMLError, ValueError, RecursionError):
-            self.report("Not readable as YAML in UTF-8.")
+            self.report("Not readable as YAML.")
 
     def _read(self) -> None:
         with self.path.open("rb") as file:
@@ -52,7 +69,7 @@ class Document:
             self.report(f"It is over the limit of {MAX_CONFIG_BYTES:,} bytes.")
             return
         self.text = content.decode()
-        loader = yaml.SafeLoader(self.text)
+        loader = _Loader(self.text)
         self.root = loader.get_single_node()
         if self.root is not None:
             # YAML lets the last of two equal keys win, so a reviewer could read one value and the code another.
@@ -80,7 +97,8 @@ class Document:
         except ValidationError as error:
             for problem in error.errors():
                 where = ".".join(map(str, (*place, *problem["loc"])))
-                message = f"{where}: {problem['msg'].removeprefix('Value error, ')}".removeprefix(": ")
+                said = "Expected keys with values." if problem["type"] == "model_type" else problem["msg"]
+                message = f"{where}: {said.removeprefix('Value error, ')}".removeprefix(": ")
                 self.report(message, *place, *problem["loc"])
             return None
 
