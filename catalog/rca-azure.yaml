@@ -46,8 +46,8 @@ tools:
     operation: read
     sensitivity: personal
     auto: true
-    description_sha256: a9991e028469506cda508370839e90a3ffcaec6191c6558afc6f6aa7fab54902
-    schema_sha256: fdd9820724cb2282ee8b8ee7ace7fe6ca361199882039e3ec573aa15be3b5224
+    description_sha256: "a9991e028469506cda508370839e90a3ffcaec6191c6558afc6f6aa7fab54902"
+    schema_sha256: "0cf208321433c19cb684178d43c2f08c5e56dbfd21b5c4ff938cbe85d9a68152"
   - name: test
     operation: read
     sensitivity: personal

@@ -39,6 +39,11 @@ class Proposal(Model):
     parent: str | None = Field(None, description="H-nnn that this revises")
 
 
+TESTABLE = ("mechanism", "predictions", "disproved_by")
+# Required of a model, which is who reads the schema. The handler enforces it, since triage may do without.
+_Testable = Annotated[Proposal, Field(json_schema_extra={"required": ["target", "condition", *TESTABLE]})]
+
+
 class OutsideEvidence(Model):
     observation: Text = Field(description="What was seen, without interpretation")
     kind: PrimaryKind | SecondaryKind = Field(description="What it is")
@@ -111,7 +116,7 @@ class Screen(OnInvestigation):
 
 
 class Propose(OnInvestigation):
-    hypotheses: list[Proposal] = Field(min_length=1, max_length=LARGEST_BATCH, description="Cause and rivals")
+    hypotheses: list[_Testable] = Field(min_length=1, max_length=LARGEST_BATCH, description="Cause and rivals")
 
 
 class Prediction(Design):

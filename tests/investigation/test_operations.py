@@ -9,7 +9,7 @@ import pytest
 
 from rca_azure.errors import InputError
 from rca_azure.investigation.case import Caller
-from rca_azure.investigation.operations import call
+from rca_azure.investigation.operations import OPERATIONS, call
 from rca_azure.record.status import READY
 from tests.support.investigator import ACCOUNT, Investigator, answer, configured, export, rise
 
@@ -116,3 +116,13 @@ def test_opening_refuses_an_unknown_source_and_writes_nothing(home):
     with pytest.raises(InputError, match="Did you mean shop"):
         Investigator(configured(export()), sources=["shp"])
     assert not home.exists()
+
+
+def test_the_schema_requires_of_a_hypothesis_what_propose_does():
+    required = OPERATIONS["propose"].input_schema["properties"]["hypotheses"]["items"]["required"]
+    whole = dict.fromkeys(("target", "condition", "mechanism", "disproved_by"), "It") | {"predictions": ["It"]}
+    agent = Investigator()
+    assert set(required) == set(whole) and "H-001" in agent("propose", hypotheses=[whole])
+    for name in required:
+        with pytest.raises(InputError, match=name):
+            agent("propose", hypotheses=[{key: value for key, value in whole.items() if key != name}])

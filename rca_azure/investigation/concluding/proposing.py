@@ -11,7 +11,7 @@ from typing import get_args
 from rca_azure.errors import InputError
 from rca_azure.investigation.case import Case
 from rca_azure.investigation.concluding.standing import current_hypotheses
-from rca_azure.investigation.requests import OutsideEvidence, Proposal, Propose, RecordEvidence
+from rca_azure.investigation.requests import TESTABLE, OutsideEvidence, Proposal, Propose, RecordEvidence
 from rca_azure.record.hashing import digest
 from rca_azure.record.models import Evidence, Hypothesis, SecondaryKind, TimelineEntry
 from rca_azure.record.state import find, next_id
@@ -47,10 +47,8 @@ def _restated(case: Case, target: str, mechanism: str | None) -> str | None:
 def propose(case: Case, request: Propose) -> str:
     for number, proposal in enumerate(request.hypotheses):
         # Only triage, which knows no mechanism and says so, may do without.
-        if not case.by_person and not (proposal.mechanism and proposal.predictions and proposal.disproved_by):
-            raise InputError(
-                f"hypotheses.{number} is not testable yet.", "Give mechanism, predictions and disproved_by."
-            )
+        if not case.by_person and (absent := [name for name in TESTABLE if not getattr(proposal, name)]):
+            raise InputError(f"hypotheses.{number} is not testable yet.", f"Give {', '.join(absent)}.")
     added = [add_hypothesis(case, proposal) for proposal in request.hypotheses]
     return "\n".join(f"{one.id}: {one.target}" + (f" (revises {one.parent})" if one.parent else "") for one in added)
 
