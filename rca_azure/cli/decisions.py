@@ -53,7 +53,7 @@ def _settle(record: Record, propose: Callable[[Record], Motion], *, role: str, n
     from rca_azure.policy.redaction import Redactor
     from rca_azure.record.decisions import decide, decider
     from rca_azure.record.log import Record
-    from rca_azure.record.status import state_of
+    from rca_azure.record.status import awaited_signatures, signing_step, state_of
     from rca_azure.record.summary import save_summary
     from rca_azure.report.motions import describe
 
@@ -83,9 +83,11 @@ def _settle(record: Record, propose: Callable[[Record], Motion], *, role: str, n
     except StoreError as error:
         raise StoreError(f"The decision counts, but `list` may not show it. {error.message}", error.advice) from None
     if as_json:
-        print_json({"decision": entry, "state": state_of(record)})
+        print_json({"decision": entry, "state": state_of(record), "awaited": awaited_signatures(record)})
     else:
         say(f"Recorded {entry.kind}: {entry.subject}. {record.id} is {state_of(record)}.")
+        if step := signing_step(record):
+            say(step)
 
 
 @_decision("approver")

@@ -132,7 +132,7 @@ def list_records(only_waiting: bool, limit: int, as_json: bool) -> None:
     summaries.sort(key=lambda summary: (bool(_awaited(summary)), summary.opened_at), reverse=True)
     shown = summaries[: limit or None]
     if as_json:
-        listed = [summary.model_dump(exclude={"lineages"}) | {"waiting": _awaited(summary)} for summary in shown]
+        listed = [one.model_dump(exclude={"lineages", "signatures"}) | {"waiting": _awaited(one)} for one in shown]
         print_json({"investigations": listed, "total": len(summaries), "unreadable": unreadable})
         return
     say(_listing(shown) if shown else "Nothing is waiting." if only_waiting else "There are no investigations yet.")
@@ -143,7 +143,7 @@ def list_records(only_waiting: bool, limit: int, as_json: bool) -> None:
 
 
 def _awaited(summary: Summary) -> list[str]:
-    return [*summary.waiting, *(["sign-off"] if summary.state == "Ready for human sign-off" else [])]
+    return [*summary.waiting, *summary.signatures]
 
 
 def _listing(summaries: list[Summary]) -> str:

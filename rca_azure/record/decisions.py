@@ -69,7 +69,7 @@ def on_finding(record: Record, domain: str | None) -> Motion:
         raise RefusedError(f"{record.id} is {current}, not {status.READY}.", advice)
     missing = status.missing_reviews(record)
     if domain is None and status.signature(record):
-        raise RefusedError(f"{record.id} is already signed.", f"It awaits --domain {', '.join(missing)}.")
+        raise RefusedError(f"{record.id} is already signed.", status.signing_step(record) or "")
     if domain and domain not in missing:
         raise InputError(f"{record.id} awaits no {domain} review.", f"It awaits: {', '.join(missing) or 'none'}.")
     return on_record(record, "domain-review" if domain else "sign-off", domain or "record")

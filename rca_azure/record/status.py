@@ -111,6 +111,21 @@ def state_of(record: Record) -> InvestigationState:
     return "Complete" if signature(record) and not missing_reviews(record) else READY
 
 
+def awaited_signatures(record: Record) -> dict[str, str]:
+    """What stands between a passed gate and Complete, each with the command that gives it."""
+    if state_of(record) != READY:
+        return {}
+    command = f"rca-azure sign-off {record.id}"
+    reviews = {f"{domain} review": f"{command} --domain {domain}" for domain in missing_reviews(record)}
+    return reviews if signature(record) else {"sign-off": command, **reviews}
+
+
+def signing_step(record: Record) -> str | None:
+    """Not part of the verdict, which a sign-off freezes."""
+    awaited = [f"{name} (`{command}`)" for name, command in awaited_signatures(record).items()]
+    return f"It awaits a person's {' and '.join(awaited)}." if awaited else None
+
+
 def established(record: Record) -> list[str]:
     """Set A of rule 33: the verdict's findings, for as long as nothing overrides it."""
     verdict = record.state.verdict

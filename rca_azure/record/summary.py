@@ -44,6 +44,8 @@ class Summary(Model):
     window: Window | None = None
     lineages: list[str] = []
     waiting: list[str] = []
+    signatures: list[str] = []
+    """The sign-off and the domain reviews that it still awaits."""
     entries: int
     decisions: int = 0
     head: str | None = None
@@ -80,6 +82,7 @@ def summarise(record: Record) -> Summary:
         window=_hull(windows),
         lineages=sorted(set().union(*lineages)),
         waiting=[request.id for request in status.waiting_approvals(record)],
+        signatures=list(status.awaited_signatures(record)),
         entries=len(record.hashes),
         decisions=len(record.ledger),
         head=record.head,
@@ -143,8 +146,7 @@ def reconciled_summaries(store: Store) -> tuple[list[Summary], dict[str, str]]:
         with suppress(StoreError):  # A reader need not be allowed to write.
             drop_summary(store, gone)
     for name in sorted(present):
-        # A request stops waiting when it expires, which no write marks.
-        if name in summaries and not summaries[name].waiting:
+        if name in summaries and _is_current(summaries[name]):
             continue
         try:
             record = Record.load_if_present(store, name)
@@ -156,6 +158,11 @@ def reconciled_summaries(store: Store) -> tuple[list[Summary], dict[str, str]]:
             summaries.pop(name, None)
             unreadable[name] = error.message
     return list(summaries.values()), unreadable
+
+
+def _is_current(summary: Summary) -> bool:
+    """A request stops waiting when it expires, which no write marks. An older index names no signatures."""
+    return not summary.waiting and (summary.state != status.READY or bool(summary.signatures))
 
 
 def _includes(record: Record, summary: Summary) -> bool:

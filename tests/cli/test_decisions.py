@@ -169,6 +169,17 @@ def test_rule_29_sign_off_and_review_name_the_head_and_complete_the_record(store
     assert read_summaries(store)[0].state == "Complete"
 
 
+def test_after_the_sign_off_the_remaining_review_is_named_with_its_command(rca, store):
+    save_summary(signable(store, review_domains=["customer-impact"]))
+    command = f"rca-azure sign-off {ID} --domain customer-impact"
+    assert "sign-off, customer-impact review" in rca("list").stdout
+
+    assert command in at_terminal("sign-off", ID)[1]
+    assert command in rca("sign-off", ID).stderr
+    assert command in rca("call", "status", json.dumps({"investigation": ID})).stdout
+    assert json.loads(rca("list", "--json").stdout)["investigations"][0]["waiting"] == ["customer-impact review"]
+
+
 def test_rule_29_a_disagreement_reopens_a_complete_record(rca, store):
     decided(concluded(store), "sign-off")
     assert rca("sign-off", ID, "--disagree", "--note", "It began earlier").exit_code == 0
