@@ -67,8 +67,15 @@ def build_report(record: Record) -> Report:
         redactions=state.notices,
         redaction_effect=_redaction_effect(state, bool(established)),
         paused=state.paused,
-        next_step=verdict.next_step if verdict and not _overruled(record) else None,
+        next_step=_next_step(record),
     )
+
+
+def _next_step(record: Record) -> str | None:
+    verdict = record.state.verdict
+    if status.missing_reviews(record) and (step := status.signing_step(record)):
+        return step
+    return verdict.next_step if verdict and not _overruled(record) else None
 
 
 def _overruled(record: Record) -> bool:
@@ -108,7 +115,9 @@ def _actions(state: State, established: list[str]) -> tuple[list[m.Action], list
     withheld: list[m.Action] = []
     for position, action in enumerate(state.account.actions):
         unfounded = action.kind != "Containment" and action.cause in lapsed
-        (withheld if unfounded or position in state.verdict.withheld_actions else shown).append(action)
+        citable = [name for name in action.evidence if not action.cause or state.assessment(action.cause, name)]
+        cited = action.model_copy(update={"evidence": citable})  # Rule 25.
+        (withheld if unfounded or position in state.verdict.withheld_actions else shown).append(cited)
     return shown, withheld
 
 

@@ -80,7 +80,7 @@ def _plots(report: Report) -> Iterator[_Plot]:
 
 def _measured(design: Design) -> str:
     """In a long table of metrics it is the filter that names the measure."""
-    return shorten(w.measure(design) + (f" where {design.where}" if design.where else ""), 120)
+    return shorten(w.measure(design) + (f" where {w.expression(design.where)}" if design.where else ""), 120)
 
 
 def _first_measure(series: list[Series]) -> list[Series]:

@@ -86,8 +86,9 @@ def _ruled_out(report: Report) -> list[str]:
     """By the prediction that failed: the condition itself may well be true."""
     lines = {}
     for pair in report.pairs:
-        if pair.test and pair.bearing == "contradicts" and w.standing(report, pair.hypothesis) == "Disproved":
-            weakly = pair.likelihood and report.likelihoods[pair.likelihood].band.startswith("Weakly")
+        disproved = pair.bearing == "contradicts" and w.standing(report, pair.hypothesis) == "Disproved"
+        if disproved and pair.test and pair.likelihood:
+            weakly = report.likelihoods[pair.likelihood].band.startswith("Weakly")
             target, prediction = report.hypotheses[pair.hypothesis].target, report.tests[pair.test].prediction
             lines[pair.hypothesis] = f'{target}{" (weakly)" if weakly else ""}: "{prediction}" did not hold'
     return list(lines.values())

@@ -113,5 +113,13 @@ class Report(Model):
     def grounds(self, hypothesis: str) -> list[str]:
         """The evidence that counts for a hypothesis: its confirmatory tests, then what shows its mechanism."""
         standing = self.standings.get(hypothesis)
-        cited = (found.mechanism_evidence for found in self.established if found.hypothesis == hypothesis)
-        return list(dict.fromkeys(chain(standing.evidence_for if standing else [], *cited)))
+        cited = [found.mechanism_evidence for found in self.established if found.hypothesis == hypothesis]
+        names = list(dict.fromkeys(chain(standing.evidence_for if standing else [], *cited)))
+        # A candidate is no conclusion, and triage's has no mechanism to be assessed on.
+        return self.citable(hypothesis, names, "supports") if cited else names
+
+    def citable(self, hypothesis: str, evidence: list[str], bearing: m.Bearing) -> list[str]:
+        """Rule 25: those that were assessed, and as bearing that way."""
+        own = (pair for pair in self.pairs if pair.hypothesis == hypothesis)
+        assessed = {pair.evidence: self.likelihoods[pair.likelihood].bearing for pair in own if pair.likelihood}
+        return [name for name in evidence if assessed.get(name) == bearing]

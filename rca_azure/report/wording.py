@@ -13,6 +13,10 @@ from rca_azure.times import Window
 
 DECISION_REQUIRED = "Decision required"
 PLANNING_ONLY = "Unverified, and for planning only. Do not treat it as the cause."
+# A column as the code quotes and casts it, or else a string, which is passed over.
+_QUOTED_COLUMN = re.compile(
+    r"""\btostring\((?:\['(\w+)'\]|(\w+))\)|(?<![\w\])])\['(\w+)'\]|"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
+)
 
 
 def moment(at: datetime) -> str:
@@ -64,9 +68,22 @@ def cohort(members: Cohort | str) -> str:
     return ", ".join(f"{column}={' or '.join(map(str, values))}" for column, values in listed.items()) or "all rows"
 
 
+def expression(kql: str) -> str:
+    """For reading: ``tostring(['metric'])`` is ``metric``. The exact query is shown with its test."""
+    return _QUOTED_COLUMN.sub(lambda found: found[found.lastindex or 0], kql)
+
+
+def merged_leads(leads: list[m.Context]) -> list[m.Context]:
+    """Overlapping investigations all have the same thing to say, so they share a line."""
+    overlaps = [lead for lead in leads if lead.kind == "overlap"]
+    names = ", ".join(lead.locator for lead in overlaps)
+    merged = [lead.model_copy(update={"locator": names}) for lead in overlaps[:1]]
+    return merged + [lead for lead in leads if lead.kind != "overlap"]
+
+
 def measure(design: Design) -> str:
     if design.measure:
-        return f"{'rate' if design.rate else 'mean'} of {design.measure}"
+        return f"{'rate' if design.rate else 'mean'} of {expression(design.measure)}"
     return "volume" if design.volume else "matching rows"
 
 
@@ -82,7 +99,9 @@ def outcome(test: m.PlannedTest, result: m.TestResult) -> str:
 def observed(evidence: m.Evidence, *, plainly: bool = False) -> str:
     """``plainly`` leaves out the statistics. The backticks that the code puts round expressions go too."""
     text = (plainly and evidence.plain) or evidence.observation
-    return text.replace("`", "") if evidence.origin == "test" else text
+    if evidence.origin != "test":
+        return text
+    return "".join(expression(part) if place % 2 else part for place, part in enumerate(text.split("`")))
 
 
 def support(report: Report, name: str) -> str:

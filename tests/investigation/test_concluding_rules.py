@@ -5,8 +5,11 @@ import pytest
 
 from rca_azure.errors import AlteredRecordError, InputError, RefusedError
 from rca_azure.investigation.concluding.verification import verify
+from rca_azure.record.decisions import on_finding
 from rca_azure.record.status import READY
-from tests.support.investigator import Investigator, answer, configured, exception_is_logged, export, rise
+from rca_azure.report.motions import describe
+from rca_azure.report.rendering import render
+from tests.support.investigator import ACCOUNT, Investigator, answer, configured, exception_is_logged, export, rise
 
 
 @pytest.fixture
@@ -39,6 +42,56 @@ def test_rule_28_evidence_that_arrives_after_the_conclusion_reopens_the_gate(rea
 
     assert ready.conclude("H-001", explained={"E-004": "That was a staging slot"}) == READY
     assert "E-004 is set aside: That was a staging slot" in ready.state.verdict.for_signer
+
+
+REPRODUCED = {"observation": "Staging fails alike", "kind": "reproduction", "locator": "run/7", "hypothesis": "H-001"}
+
+
+def test_rule_25_attested_evidence_is_cited_only_once_it_is_assessed(ready):
+    def shown():
+        record = ready.record
+        return [
+            "Staging fails" in text
+            for text in (
+                render(record, "markdown").split("## 2.")[0],
+                render(record, "chat"),
+                describe(record, on_finding(record, None)),
+            )
+        ]
+
+    ready("record_evidence", evidence=[REPRODUCED])
+    ready.person_decides("attest", "E-004")
+    assert ready.conclude("H-001") == READY and not any(shown())
+
+    ready("assess", answers=[answer("H-001", "E-004")])
+    assert shown()[0] and shown()[2]
+
+
+def test_rule_25_one_assessed_citation_does_not_carry_the_others(ready):
+    ready("record_evidence", evidence=[REPRODUCED])
+    assert ready.conclude("H-001", ["E-002", "E-004"]) == "Provisional"
+    assert ready.lacks == "Assess H-001 with E-004"
+    assert "Seen in E-002." in render(ready.record, "markdown")
+
+    ready("assess", answers=[answer("H-001", "E-004", "Neutral or unclear")])
+    assert ready.lacks.startswith("Take E-004 out of mechanism_evidence")
+
+
+def test_rule_25_an_action_does_not_cite_what_is_unassessed_for_its_cause(ready):
+    ready("record_evidence", evidence=[REPRODUCED])
+    action = {"kind": "Containment", "change": "Roll back", "cause": "H-001", "evidence": ["E-002", "E-004"]}
+    assert "Not cited until assessed: H-001/E-004." in ready("conclude", **ACCOUNT, actions=[action])
+    assert "**Addresses:** H-001, E-002\n" in render(ready.record, "markdown")
+
+
+def test_after_a_conclusion_the_next_step_is_what_the_gate_lacks(ready):
+    ready("record_evidence", evidence=[REPRODUCED])
+    ready.conclude("H-001", failure=None)
+    assert "Next: State failure in the conclusion." in ready("status")
+
+    ready.conclude("H-001", next_test="Roll back")
+    ready.person_decides("disagree")
+    assert "Next: Look into D-001, then call conclude" in ready("status")
 
 
 def test_rule_28_an_edited_table_fails_the_gate_and_verification(ready, home):

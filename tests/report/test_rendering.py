@@ -14,6 +14,7 @@ from rca_azure.record.log import Record
 from rca_azure.report.building import build_report
 from rca_azure.report.rendering import render, save_report
 from rca_azure.report.view import Report
+from rca_azure.report.wording import expression
 from rca_azure.times import now
 from tests.support import records as r
 
@@ -173,6 +174,8 @@ def test_a_long_line_of_revisions_is_rendered(store):
 
 def test_rule_34_the_chat_message_has_its_items_in_order_and_then_its_fields(store):
     record = r.concluded(store, avoid=["Restart"], gaps=["No alert by version"])
+    against = r.likelihood(id="L-002", hypothesis="H-002", evidence="E-002", bearing="contradicts")
+    record = r.append(record, r.likelihood(), against)
     message, fields = chat(r.append(record, m.Context(kind="recurrence", locator="20260201-00000000", text="")))
     assert message.startswith("**Ready for human sign-off, AI-assisted:** web is faulty\n")
     labels = ["Cause", "How sure", "Verify (read-only)", "Ruled out", "Do now", "Do not", "Lasting fixes"]
@@ -211,3 +214,22 @@ def test_a_placeholder_as_large_as_a_double_can_be_charted(store):
     extreme = {"series": [Series(label="web", measure="size", points=points)], "statistic": statistic}
     record = r.append(r.opened(store), hypothesis, test, result.model_copy(update=extreme), *rest)
     assert render(record, "html").count("<img") == 2
+
+
+@pytest.mark.parametrize(
+    ("kql", "read"),
+    [
+        ("tostring(['metric']) == 'cpu'", "metric == 'cpu'"),
+        ("tostring(MetricName) == 'tostring(x)'", "MetricName == 'tostring(x)'"),
+        ("log(['value']) > Properties['limit'] + ['two words']", "log(value) > Properties['limit'] + ['two words']"),
+    ],
+)
+def test_an_expression_is_read_without_the_quoting_that_the_code_added(kql, read):
+    assert expression(kql) == read
+
+
+def test_the_chat_message_names_a_metric_without_its_cast(store):
+    record = r.append(r.concluded(store), r.likelihood())
+    observed = {"observation": "The mean of `['value']` in metrics where `tostring(['metric']) == 'cpu'` rose"}
+    message, _ = chat(r.append(record, record.state.evidence["E-001"].model_copy(update=observed)))
+    assert "The mean of value in metrics where metric == 'cpu' rose" in message

@@ -35,6 +35,10 @@ def conclude(case: Case, request: Conclude) -> str:
     assert verdict is not None
     lines = [f"{one.number}. {'Pass' if one.met else 'Not met'}: {one.title}" for one in verdict.gate]
     lines += [f"{name}: {standing_in_words(state, name)}" for name in state.hypotheses]
+    cited = [(finding.hypothesis, name) for finding in account.findings for name in finding.mechanism_evidence]
+    cited += [(action.cause, name) for action in account.actions if action.cause for name in action.evidence]
+    if unassessed := dict.fromkeys("/".join(pair) for pair in cited if state.assessment(*pair) is None):
+        lines.append(f"Not cited until assessed: {', '.join(unassessed)}.")
     if verdict.withheld_actions:
         lines.append(f"Withheld until their cause is established: actions {verdict.withheld_actions}.")
     return "\n".join(lines)

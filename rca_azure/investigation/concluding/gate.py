@@ -24,6 +24,7 @@ from rca_azure.text import shorten
 # Rule 31: a gap in detection or response is a finding, but no link in the chain of causes.
 _NOT_CAUSAL = "Detection/response gap"
 _REVISE = "drop it, or propose a successor and say in conclude's explained why that test does not bear on it"
+STILL_CONFIRMS = "test a measure or split not yet seen, test later data, or have a person attest a reproduction"
 
 
 class Gate:
@@ -39,7 +40,8 @@ class Gate:
     def criteria(self) -> list[Criterion]:
         tests = [pair.id for link in self.links for pair in self.confirmed(link.hypothesis)]
         paths = [pair.id for finding in self.account.findings for pair in self.path(finding)]
-        against_rivals = [pair.id for rival in self.rivals for pair in self.pairs[rival] if pair.breaks_prediction]
+        of_rivals = (pair for rival in self.rivals for pair in self.pairs[rival])
+        against_rivals = [pair.id for pair in of_rivals if pair.breaks_prediction and pair.assessment]
         checks = [
             ("The account covers failure, onset, scope and a control", self._covers_the_failure(), tests),
             ("Each link has mechanism evidence and a confirmatory test", self._links_are_shown(), [*paths, *tests]),
@@ -83,6 +85,12 @@ class Gate:
             for pair in offered if finding.mechanism_evidence else ():
                 if not pair.shows_path:
                     yield f"Take {pair.id} out of mechanism_evidence: it shows no error, span, commit or setting"
+                elif pair.assessment and not pair.assessed_as("supports"):
+                    yield f"Take {pair.id} out of mechanism_evidence: as assessed, it does not support {name}"
+            # Rule 25: one assessed citation does not carry the others.
+            waiting = [pair.id for pair in offered if pair.shows_path and pair.assessment is None]
+            if finding.mechanism_evidence and waiting:
+                yield f"Assess {name} with {', '.join(waiting)}"
             paths = [
                 pair for pair in offered if pair.shows_path and (pair.assessment is None or not pair.speaks_against)
             ]
@@ -93,6 +101,9 @@ class Gate:
             )
             if finding.role != _NOT_CAUSAL:
                 wanted = "a confirmatory test with a control, on unseen data, that supports it"
+                tested = [pair for pair in self.pairs[name] if pair.test and pair.predicted and not pair.shows_path]
+                if seen := [pair.id for pair in tested if pair.bearing == "supports" and not pair.confirmatory]:
+                    wanted += f" ({seen[-1]} is Exploratory: {STILL_CONFIRMS})"
                 yield from self._assessed(name, confirming(self.pairs[name]), wanted)
 
     @staticmethod

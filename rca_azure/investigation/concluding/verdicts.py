@@ -8,7 +8,7 @@ from rca_azure.record.log import ConflictError, Record
 from rca_azure.record.models import Account, Actor, Criterion, Finding, Verdict
 from rca_azure.record.pairs import pairs_of
 from rca_azure.record.state import State
-from rca_azure.record.status import READY, signature, waiting_approvals
+from rca_azure.record.status import READY, signature, unanswered_dissents, waiting_approvals
 from rca_azure.record.summary import save_summary
 from rca_azure.report.wording import cohort
 
@@ -130,6 +130,8 @@ def _next_step(record: Record, ranked: list[str], criteria: list[Criterion], pas
         return f"Post the message from report. A person signs with `rca-azure sign-off {record.id}`."
     if waiting := waiting_approvals(record):
         return f"A person must run `rca-azure approve {record.id} {waiting[0].id}`; meanwhile use calls that need none."
+    if state.account and (dissents := unanswered_dissents(record)):
+        return f"Look into {', '.join(dissents)}, then call conclude with the whole account and an answer in explained."
     if not state.hypotheses and not state.screenings:
         return "Call screen for suspects, or describe and query to look around."
     if not ranked:
@@ -138,11 +140,15 @@ def _next_step(record: Record, ranked: list[str], criteria: list[Criterion], pas
         if not any(one.origin == "query" for one in state.evidence.values()):
             return "Call query for the suspect's errors, spans and changes, then propose. If nothing moved, conclude."
         return "Call propose with a mechanism and a rival; or, if nothing points anywhere, conclude without findings."
+    concluded = bool(state.account and state.account.findings)
+    lacks = [lack for criterion in criteria for lack in criterion.lacks]
     waiting_pairs = [
         f"{name}/{pair.id}"
         for name in current_hypotheses(state)
         for pair in unassessed(record, name)
         if pair.bearing != "says nothing" and state.hypotheses[name].mechanism
+        # Once there is an account, only what its gate asks for is a step forward.
+        if not concluded or any(lack.startswith(f"Assess {name} ") and pair.id in lack for lack in lacks)
     ]
     if waiting_pairs:
         return f"Call assess for {', '.join(waiting_pairs[:8])}."
@@ -158,6 +164,8 @@ def _next_step(record: Record, ranked: list[str], criteria: list[Criterion], pas
         return "Post the message from report, unless what the gate lacks is within reach."
     if evidential:
         return f"{evidential[0]}. If that is out of reach, conclude with next_test and post the report."
+    if concluded and lacks:
+        return f"{lacks[0].rstrip('.')}. Then call conclude again, with the whole account."
     return "Call conclude with findings, failure, affected and unaffected."
 
 

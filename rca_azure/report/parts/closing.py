@@ -21,6 +21,7 @@ from rca_azure.report.blocks import (
     fields,
     table,
 )
+from rca_azure.report.parts.redactions import notices
 from rca_azure.report.view import Approval, Report
 from rca_azure.text import shorten
 
@@ -54,7 +55,8 @@ def _link(report: Report, finding: m.Finding) -> Paragraph:
     hypothesis = report.hypotheses[finding.hypothesis]
     label = finding.role if finding in report.established else f"Proposed as {finding.role.lower()}, unverified"
     mechanism = w.sentence(hypothesis.mechanism or f"Mechanism: {Unavailable('none was proposed')}")
-    seen = f" Seen in {', '.join(finding.mechanism_evidence)}." if finding.mechanism_evidence else ""
+    cited = report.citable(hypothesis.id, finding.mechanism_evidence, "supports")
+    seen = f" Seen in {', '.join(cited)}." if cited else ""
     return Paragraph(f"{w.claim(hypothesis)} ({hypothesis.id}). {mechanism}{seen}", label)
 
 
@@ -129,15 +131,7 @@ def audit(report: Report) -> list[Block]:
     ]
     if report.calls:
         blocks.append(Card("Calls", [_calls(report.calls)]))
-    if report.redactions:
-        notices = dict.fromkeys(
-            f"{notice.category} in {notice.where}{f' ({notice.evidence})' if notice.evidence else ''}. "
-            f"Who might need it: {w.sentence(notice.needed_by)} Impact: {w.sentence(notice.impact)} "
-            f"The original: {w.sentence(notice.original)}"
-            for notice in report.redactions
-        )
-        blocks.append(Card("Redaction notices", [Bullets(list(notices))], badge=str(len(notices))))
-    return [*blocks, _provenance(report)]
+    return [*blocks, *notices(report), _provenance(report)]
 
 
 def _calls(calls: list[m.Call]) -> Table:

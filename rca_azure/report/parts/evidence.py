@@ -5,6 +5,7 @@ from __future__ import annotations
 from rca_azure.record import models as m
 from rca_azure.report import wording as w
 from rca_azure.report.blocks import Block, Card, Code, Heading, Paragraph, Tone, bullets, fields, table
+from rca_azure.report.parts.redactions import removed_from
 from rca_azure.report.view import Report
 from rca_azure.text import shorten
 
@@ -57,7 +58,10 @@ def _test(report: Report, test: m.PlannedTest) -> Card:
         ("Tests", test.hypothesis + (", which needs it to hold" if test.necessary else "")),
         ("Class", f"{test.evidence_class}: {test.class_reason}"),
         ("Design", f"{design.kind}: {w.measure(design)} for {w.cohort(design.affected)}{against}{unit}"),
-        ("Data", f"{design.table} in {design.source}" + (f" where {design.where}" if design.where else "")),
+        (
+            "Data",
+            f"{design.table} in {design.source}" + (f" where {w.expression(design.where)}" if design.where else ""),
+        ),
         ("Window", design.window and w.span(design.window) + baseline),
         ("Would support", test.supported_by),
         ("Would refute", test.refuted_by),
@@ -112,11 +116,7 @@ def _evidence(report: Report, evidence: m.Evidence, sent: str | None) -> Card:
         ("Reliability", evidence.reliability),
         *([("Attested", f"{attestation.who} at {w.moment(attestation.at)}")] if attestation else []),
         *([("Notes", evidence.notes)] if evidence.notes else []),
-        *(
-            ("Redacted", f"{notice.category} in {notice.where}. {notice.impact}")
-            for notice in report.redactions
-            if notice.evidence == evidence.id
-        ),
+        *removed_from(report, evidence.id),
     )
     shown = [Code(sent, "kusto" if evidence.origin == "query" else "text")] if sent else []
     shown += [Code(evidence.preview)] if evidence.preview else []

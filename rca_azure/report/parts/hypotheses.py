@@ -75,8 +75,9 @@ def _hypothesis(report: Report, hypothesis: m.Hypothesis, successors: list[Card]
     if hypothesis.supplied:
         rows.append(("Origin", "Supplied with the question, not verified"))
     badge = w.standing(report, hypothesis.id)
-    if standing and disposition == "Disproved" and standing.evidence_against:
-        badge += f" by {', '.join(standing.evidence_against)}"
+    against = report.citable(hypothesis.id, standing.evidence_against if standing else [], "contradicts")
+    if disposition == "Disproved" and against:
+        badge += f" by {', '.join(against)}"
     details = fields(*rows, why="none was proposed")
     return Card(w.claim(hypothesis), [details], hypothesis.id, badge, _TONES.get(disposition, "plain"), successors)
 

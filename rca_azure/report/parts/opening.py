@@ -109,7 +109,7 @@ def coverage(report: Report) -> list[Block]:
         why="nobody stated it",
     )
     blocks.append(Card("Declared scope", [declared]))
-    if leads := [_lead(context) for context in report.context if context.kind != "gap"]:
+    if leads := [_lead(context) for context in w.merged_leads(report.context) if context.kind != "gap"]:
         blocks.append(Card("Leads found at the opening", [Bullets(leads)], badge="unverified, not evidence"))
     return blocks
 
