@@ -6,6 +6,7 @@ import pytest
 
 from rca_azure.errors import InputError, RefusedError
 from rca_azure.record.status import READY
+from rca_azure.record.summary import save_summary
 from rca_azure.times import iso, now
 from tests.support.investigator import Investigator, configured, export, minutes, rise
 
@@ -178,3 +179,53 @@ def test_rule_32_resuming_takes_authority_from_todays_configuration_and_repeats_
     assert "H-001 (Testing" in restored and "T-001 for H-001 (E-001 supports, Confirmatory, Unassessed)" in restored
     with pytest.raises(RefusedError):
         agent.query("AppExceptions | count")
+
+
+def test_a_hold_out_that_was_seen_before_is_not_called_unseen():
+    first = Investigator()
+    first.query("AppRequests | summarize countif(Success == false) by AppVersion", window="all")
+    second = Investigator(impact="Again")
+    assert "Leave " in first.opened.text and "Leave " not in second.opened.text
+    assert f"already seen in {first.id}" in second.opened.text and "later data" in second.opened.text
+
+    second.test(rise(*second.propose("AppVersion=2.4.1")))
+    assert "E-001 is Exploratory: test a measure or split not yet seen" in second.lacks
+
+
+def test_overlapping_investigations_share_one_line():
+    names = sorted(Investigator(impact=impact).id for impact in "ab")
+    opened = Investigator().opened.text
+    assert opened.count("- overlap") == 1 and f"- overlap {', '.join(names)}: " in opened
+
+
+def test_the_notice_that_an_alert_is_resolved_is_no_recurrence():
+    fired = Investigator(alert="shop-api returns 500\nStatus: Fired")
+    resolved = Investigator(alert="shop-api returns 500\nStatus: Resolved")
+    opened = Investigator().opened.text
+    assert resolved.state.investigation.signature == fired.state.investigation.signature
+    assert f"recurrence {fired.id}" in opened and resolved.id not in opened
+
+
+def test_a_successor_names_its_predecessor_and_what_that_found():
+    first = Investigator()
+    first.establish_the_release()
+    first.person_decides("sign-off")
+    save_summary(first.record)
+    line = Investigator(predecessor=first.id).opened.text.splitlines()[1]
+    assert line.startswith(f"Succeeds {first.id} (Complete). Its finding") and "AppVersion=2.4.1" in line
+
+
+def test_a_configured_service_that_is_a_plain_word_reaches_history():
+    config = configured(export(), projects={"retail": {"services": ["cart", "Checkout"]}})
+    first = Investigator(config, alert="checkout returns 500 when it calls cart")
+    later = Investigator(config, alert="Service: checkout\nSlow pages")
+
+    assert first.state.investigation.services == ["Checkout"] and f"nearby {first.id}" in later.opened.text
+    assert first.id in later.query('Investigations | where Services has "checkout"', source="history")
+    assert "No single project" not in first.opened.text
+
+
+def test_the_opening_says_what_it_could_not_use():
+    config = configured(export(), projects={"retail": {"services": ["checkout"]}})
+    opened = Investigator(config, alert="billing fails since 2026-03-03 08:00 CST", onset=None).opened.text
+    assert "08:00 CST is in an ambiguous" in opened and "No single project matches" in opened

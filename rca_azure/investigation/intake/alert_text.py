@@ -28,6 +28,7 @@ TIME = re.compile(
 _ZONES = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3, "SGT": 8}
 _ZONES |= {"HKT": 8, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13}
 _ZONES |= {"EDT": -4, "EST": -5, "CDT": -5, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8}
+_CLOCK = re.compile(r"(?i)\b\d\d?(?::\d\d(?: ?[ap]m\b)?| ?[ap]m\b)")
 _ONSET_CUE = re.compile(
     r"(?i)\b(?:since|start\w*|beg[aiu]n\w*|onset|first seen)\W+(?:(?:at|on|around|about|time)\W+)*$"
 )
@@ -46,6 +47,7 @@ _FRAMES = re.compile(
     r"""|File "[^"\n]{1,300}", line \d+(?:, in [\w<>.]+)?|/[\w./@-]{1,300}\.go:\d+)"""
 )
 _IDS = re.compile(rf"(?<![\w-])(?:{GUID}|[0-9a-f]{{32}}|(?:INC|CHG|ICM)-?\d{{3,12}})(?![\w-])|(?<=\b00-)[0-9a-f]{{32}}")
+_CONTAINER = re.compile(rf"(?i)(?:subscription|tenant|workspace)s?(?:[ _]?id)?\W{{1,4}}({GUID})")
 _RESOURCE = re.compile(rf"(?i)/subscriptions/{GUID}/resourceGroups/[\w().-]+/providers(?:/[\w.-]*\w){{3,7}}")
 
 _SERVICE_LABELS = r"service(?:[ _.]?name)?|app(?:lication)?|(?:cloud[_/]|app)?role_?name|component|workload|deployment"
@@ -70,13 +72,27 @@ class AlertTime(Model):
 
 def find_times(text: str) -> tuple[list[AlertTime], datetime | None]:
     """The dated times, and the onset: the one after a word such as `since`, or else the first."""
-    times, cued = [], []
+    read = [(match, _time(match)) for match in islice(TIME.finditer(text), 10 * MOST_OF_A_KIND)]
+    times = [time for _, time in read if time]
+    # Where the stated onset cannot be read, no other time stands in for it.
+    cued = [time for match, time in read if _is_cued(match)]
+    onset = next(filter(None, cued or times), None)
+    return list(dict.fromkeys(times))[:MOST_OF_A_KIND], onset.utc if onset else None
+
+
+def unread_times(text: str) -> list[str]:
+    """Each time that ``find_times`` leaves out, with why."""
+    unread = []
     for match in islice(TIME.finditer(text), 10 * MOST_OF_A_KIND):
-        if time := _time(match):
-            times.append(time)
-            if _ONSET_CUE.search(text[max(0, match.start() - 40) : match.start()]):
-                cued.append(time)
-    return list(dict.fromkeys(times))[:MOST_OF_A_KIND], (cued or times)[0].utc if times else None
+        if _time(match) is None:
+            known = (match["zone"] or "UTC").upper() in _ZONES
+            unread.append(f"{match[0]} " + ("is no valid time" if known else "is in an ambiguous or unknown zone"))
+    clocks = islice(_CLOCK.finditer(TIME.sub("~", text)), 10 * MOST_OF_A_KIND)
+    return distinct([*unread, *(f"{match[0]} has no date" for match in clocks if _is_cued(match))])
+
+
+def _is_cued(match: re.Match[str]) -> bool:
+    return bool(_ONSET_CUE.search(match.string[max(0, match.start() - 40) : match.start()]))
 
 
 def _time(match: re.Match[str]) -> AlertTime | None:
@@ -114,7 +130,9 @@ def find_frames(text: str) -> list[str]:
 
 
 def find_ids(text: str) -> list[str]:
-    return distinct(_IDS.findall(_RESOURCE.sub(" ", text)))
+    """Those worth searching for. A subscription, a tenant or a workspace is the same for every request."""
+    containers = {found.lower() for found in _CONTAINER.findall(text)}
+    return distinct(found for found in _IDS.findall(_RESOURCE.sub(" ", text)) if found.lower() not in containers)
 
 
 def find_resources(text: str) -> list[str]:

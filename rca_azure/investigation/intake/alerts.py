@@ -34,6 +34,7 @@ class Alert(Model):
     severity: str | None
     resources: list[str]
     times: list[AlertTime]
+    unread_times: list[str]
     onset: Utc | None
     errors: list[str]
     frames: list[str]
@@ -90,6 +91,7 @@ def parse_alert(alert: str | Mapping[str, Any]) -> Alert:
         severity=alert_text.find_severity(text),
         resources=resources,
         times=times,
+        unread_times=alert_text.unread_times(without_links),
         onset=onset,
         errors=errors,
         frames=alert_text.find_frames(text),

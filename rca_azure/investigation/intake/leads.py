@@ -9,6 +9,7 @@ from rca_azure.errors import RcaError
 from rca_azure.investigation.case import Case
 from rca_azure.investigation.collecting.exposure import overlapping
 from rca_azure.record.models import Context, TimelineEntry
+from rca_azure.record.summary import stored_summary
 from rca_azure.sources.history import related
 from rca_azure.times import Window
 
@@ -21,11 +22,17 @@ _COMMITS_BEFORE, _COMMITS_AFTER = timedelta(hours=24), timedelta(minutes=30)
 
 def gather_leads(case: Case, alert: Alert | None) -> None:
     state = case.state
-    for other in overlapping(case, state.scope.lineages, state.scope.window)[-_MOST_OF_A_KIND:]:
-        case.emit(Context(kind="overlap", locator=other.id, text="Same data: what it saw and tested counts here too"))
+    others = overlapping(case, state.scope.lineages, state.scope.window)
+    total = f" ({len(others):,} investigations in all)" if len(others) > _MOST_OF_A_KIND else ""
+    text = f"Same data: what was seen and tested there counts here too{total}"
+    case.emit(*(Context(kind="overlap", locator=other.id, text=text) for other in others[-_MOST_OF_A_KIND:]))
     # An alert that names neither a service nor an error reads the same for any system.
-    vague = not (alert and (alert.service or alert.errors or alert.resources))
-    case.emit(*related(case.record.store, state.investigation, on_data=state.scope.lineages if vague else None))
+    vague = not (alert and (state.investigation.services or alert.errors or alert.resources))
+    for lead in related(case.record.store, state.investigation, on_data=state.scope.lineages if vague else None):
+        # The notice that an alert is resolved carries its signature, and is no occurrence of it.
+        summary = stored_summary(case.record.store, lead.locator)
+        if summary and summary.state not in ("not_applicable", "insufficient_context"):
+            case.emit(lead)
     if alert:
         _from_alert(case, alert)
     if state.investigation.project:
@@ -40,6 +47,9 @@ def _from_alert(case: Case, alert: Alert) -> None:
         if found:
             text = case.redactor.text("; ".join(map(str, found[:_MOST_OF_A_KIND])), where="alert")
             case.emit(Context(kind="alert", locator=label, text=text[:1000]))
+    if alert.unread_times:
+        text = f"{'; '.join(alert.unread_times[:3])}. Write a date and an offset, as in 2026-03-01T14:05-06:00"
+        case.emit(Context(kind="alert", locator="time not used", text=text))
     for time in alert.times[:_MOST_OF_A_KIND]:
         what = f"Named in the alert as {time.original}"
         case.emit(TimelineEntry(at=time.utc, offset=time.offset, what=what, basis="Inferred"))

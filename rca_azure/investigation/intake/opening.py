@@ -146,9 +146,11 @@ def _begin(case: Case, request: Open, alert: Alert | None, setting: _Setting) ->
         "predecessor": request.predecessor,
     }
     if alert:
+        from rca_azure.investigation.intake.projects import services_of
+
         told |= {
             "reported_failure": clean(alert.text),
-            "services": [clean(alert.service)] if alert.service else [],
+            "services": list(map(clean, services_of(alert, case.config))),
             "environment": clean(alert.environment),
             "signature": alert.signature,
         }

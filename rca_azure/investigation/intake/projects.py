@@ -9,10 +9,16 @@ from rca_azure.investigation.intake.alert_text import about_the_system, labelled
 from rca_azure.investigation.intake.alerts import Alert
 
 
-def pick_project(alert: Alert, config: Config) -> str | None:
-    """The first clue that a single project answers to; None rather than a guess."""
+def services_of(alert: Alert, config: Config) -> list[str]:
+    """What the alert's own form gives away, and the configured service that fails, which may be any plain word."""
+    found = filter(None, [alert.service, *_configured_services(alert, config)[:1]])
+    return list({service.casefold(): service for service in found}.values())
+
+
+def _configured_services(alert: Alert, config: Config) -> list[str]:
+    """Those that the alert names, the likeliest to be failing first."""
     words = about_the_system(alert.text).casefold()
-    services = {service.casefold() for project in config.projects.values() for service in project.services}
+    services = {service.casefold(): service for project in config.projects.values() for service in project.services}
     # The first service named is the one that fails; those after it are what it calls.
     places = {
         service: (match.start(), -len(service))
@@ -20,7 +26,13 @@ def pick_project(alert: Alert, config: Config) -> str | None:
         if (match := re.search(rf"(?<![\w-]){re.escape(service)}(?![\w-])", words))
     }
     stated = [labelled_service(alert.text) or "", *map(_last_part, alert.resources)]
-    for service in [*map(str.casefold, stated), *sorted(places, key=places.__getitem__)]:
+    named = [*map(str.casefold, stated), *sorted(places, key=places.__getitem__)]
+    return [services[service] for service in named if service in services]
+
+
+def pick_project(alert: Alert, config: Config) -> str | None:
+    """The first clue that a single project answers to; None rather than a guess."""
+    for service in map(str.casefold, _configured_services(alert, config)):
         owners = [name for name, project in config.projects.items() if service in map(str.casefold, project.services)]
         if len(owners) == 1:
             return owners[0]

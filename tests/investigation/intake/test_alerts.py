@@ -14,6 +14,7 @@ from rca_azure.investigation.intake.projects import pick_project, source_for
 
 GUID = "0a0a0a0a-1111-2222-3333-444444444444"
 WORKSPACE_ID = "0b0b0b0b-1111-2222-3333-444444444444"
+OPERATION = "0c0c0c0c-1111-2222-3333-444444444444"
 GROUP = f"/subscriptions/{GUID}/resourcegroups/retail/providers"
 COMPONENT = f"{GROUP}/microsoft.insights/components/shop"
 WORKSPACE = f"{GROUP}/microsoft.operationalinsights/workspaces/central"
@@ -129,9 +130,33 @@ def test_the_onset_is_the_time_that_the_text_calls_the_start():
     assert parse_alert("Deployed 2026-03-01 09:00Z. Failing since about 2026-03-03 14:05Z").onset == ONSET
 
 
+@pytest.mark.parametrize(
+    ("written", "why"),
+    [
+        ("2026-03-03 06:00 CST", "is in an ambiguous or unknown zone"),
+        ("2026-02-30 06:00 UTC", "is no valid time"),
+        ("06:00", "has no date"),
+    ],
+)
+def test_a_time_that_is_left_out_is_named_with_the_reason(written, why):
+    assert parse_alert(f"Failing since {written}").unread_times == [f"{written} {why}"]
+
+
+def test_no_other_time_stands_in_for_an_onset_that_cannot_be_read():
+    assert parse_alert("Deployed 2026-03-01 09:00Z. Failing since 2026-03-03 06:00 CST").onset is None
+    assert parse_alert("Failing since 2026-03-03 14:05Z, worst at 15:00").unread_times == []
+
+
+def test_a_subscription_or_a_workspace_is_not_among_the_ids():
+    alert_id = f"/subscriptions/{GUID}/providers/Microsoft.AlertsManagement/alerts/1"
+    assert parse_alert(monitor({"WorkspaceId": WORKSPACE_ID, "operationId": OPERATION}, alertId=alert_id)).ids == [
+        OPERATION
+    ]
+
+
 def test_free_text_gives_service_environment_errors_frames_and_ids():
     alert = parse_alert(
-        f"Sev2: shop-api returns 503 in production, operation {GUID}, INC0012345\n"
+        f"Sev2: shop-api returns 503 in production, operation {OPERATION}, INC0012345\n"
         "System.Net.Http.HttpRequestException: ECONNRESET after 500 ms\n"
         "   at Shop.Pay.Charge(Order order) in /src/Pay.cs:line 42\n"
         '  File "/app/pay.py", line 7, in charge\n'
@@ -143,7 +168,7 @@ def test_free_text_gives_service_environment_errors_frames_and_ids():
         "at Shop.Pay.Charge(Order order) in /src/Pay.cs:line 42",
         'File "/app/pay.py", line 7, in charge',
     ]
-    assert (alert.ids, alert.resources) == ([GUID, "INC0012345"], [COMPONENT])
+    assert (alert.ids, alert.resources) == ([OPERATION, "INC0012345"], [COMPONENT])
 
 
 @pytest.mark.parametrize(
