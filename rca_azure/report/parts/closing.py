@@ -8,7 +8,6 @@ from rca_azure.record import models as m
 from rca_azure.report import wording as w
 from rca_azure.report.blocks import (
     Block,
-    Bullets,
     Card,
     Check,
     Checklist,
