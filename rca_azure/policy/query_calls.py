@@ -2,7 +2,7 @@
 
 1. The source is in scope.
 2. The guard understands the text, and it only reads (rule 10).
-3. Personal columns keep their names (rule 15).
+3. Personal columns keep their names (rule 15), and a caller seeks no pseudonym, which the source does not hold.
 4. Every table is in scope, or can be bounded in time once approved.
 5. The window is in scope, or within the configured cap once approved.
 6. A remote source is queried unasked only on Azure SRE Agent or where the operator said so (rules 6 and 9).
@@ -18,17 +18,19 @@ from datetime import timedelta
 from rca_azure.config import Config
 from rca_azure.errors import InputError, nearest
 from rca_azure.policy.calls import Decision, QueryCall, Scope, SourceScope
+from rca_azure.policy.kql.constants import constants
 from rca_azure.policy.kql.guard import Reading, read_query
 from rca_azure.policy.kql.personal_flow import check_personal
 from rca_azure.policy.kql.window import impose_window
 from rca_azure.policy.personal import PersonalColumns
+from rca_azure.policy.redaction import stand_in
 
 _DEFAULT_JOIN = "Note: a join without kind= keeps one left row for each key; write kind=inner to keep them all."
 # In the embedded engine's SQL these name whole rows, which would show every column under a single name.
 _ROW_ALIAS = re.compile(r"(?i)_(?:[a-z]|s\d+|l\d+_.*|one|dt|kql.*)")
 
 
-def decide_query(call: QueryCall, scope: Scope, config: Config) -> Decision:
+def decide_query(call: QueryCall, scope: Scope, config: Config, *, written_by_code: bool = False) -> Decision:
     source = scope.sources.get(call.source)
     if source is None:
         return Decision("deny", (f"The source {call.source!r} is not in scope. {nearest(call.source, scope.sources)}",))
@@ -38,6 +40,9 @@ def decide_query(call: QueryCall, scope: Scope, config: Config) -> Decision:
         tables = tuple(reading.tables)
         _check_names(reading, source)
         check_personal(reading, PersonalColumns(source.personal_columns))
+        # The code takes its values from the source, and history holds redacted text.
+        if not written_by_code and source.kind != "history":
+            refuse_stand_ins(call.kql)
         time_columns = {table: _time_column(table, source, config) for table in tables}
         _check_window_cap(call, source, config)
         sent = impose_window(reading, time_columns, call.window)
@@ -57,6 +62,16 @@ def decide_query(call: QueryCall, scope: Scope, config: Config) -> Decision:
         frozenset(reading.names),
         reading.excerpt,
     )
+
+
+def refuse_stand_ins(kql: str) -> None:
+    for constant in constants(kql):
+        if constant.kind == "string" and (shown := stand_in(constant.value)):
+            raise InputError(
+                f"{shown} stands for a redacted value. The source does not hold it, so it would match nothing.",
+                "Filter on the text around it, group by its column and read its row, "
+                "or give the column's whole value as shown in a test's affected.",
+            )
 
 
 def _check_names(reading: Reading, source: SourceScope) -> None:

@@ -5,14 +5,30 @@ from __future__ import annotations
 import hmac
 import json
 import re
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote
 
+from rca_azure.errors import RcaError
+from rca_azure.policy import settings
+from rca_azure.policy.kql.adapter import KqlError, parse
+from rca_azure.policy.kql.constants import Constant, constants
 from rca_azure.policy.personal import PersonalColumns
-from rca_azure.policy.sensitive import Shape, address_shapes, personal_shape, secret_category, secret_shapes
+from rca_azure.policy.sensitive import (
+    Shape,
+    address_shapes,
+    multiline_shapes,
+    personal_shape,
+    secret_category,
+    secret_shapes,
+    setting_category,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,11 +37,16 @@ MAX_DEPTH = 64
 
 _PSEUDONYM = re.compile(r"anon-[a-z]+-[0-9a-f]{12}")
 _REPLACED = re.compile(rf"{_PSEUDONYM.pattern}|\[removed-[a-z]+\]")
+# Cut short, a stand-in finds nothing either. But anon-user-7 may be a real name.
+_STAND_IN = re.compile(r"(?i)anon-(?:email|ip|author)-[0-9a-f]*|anon-user-(?:[0-9a-f]{12}|$)|\[removed-[a-z]*\]?")
+# A setting that points to a secret holds none, and a wrong pointer is a common cause.
+_REFERENCE = re.compile(r"@Microsoft\.\w+\(|\$[({]|\{\{|#\{|\[[a-zA-Z]+\(|(?:var|local)\.|(?:null|true|false)$")
 _PLAIN_WORD = re.compile(r"[a-z0-9-]{1,36}")
 _PASSES = 5
 _SECRETS = ("authorization", "key", "password", "signature", "token")
 _NOBODY = ("", "0.0.0.0", "::1", "127.0.0.1")
-_PERSONAL, _VERSION = "personal", "version"
+_PERSONAL, _VERSION, _ARGUMENTS, _KQL = "personal", "version", "arguments", "kql"
+_KQL_ARGUMENTS = ("kql", "query", "where", "rate", "mean")
 
 
 @dataclass(frozen=True)
@@ -42,10 +63,16 @@ def is_pseudonym(text: str) -> bool:
     return _PSEUDONYM.fullmatch(text) is not None
 
 
+def stand_in(text: str) -> str | None:
+    """A pseudonym or a mark of removal in the text. The source holds something else in its place."""
+    return found[0] if (found := _STAND_IN.search(text)) else None
+
+
 class Redactor:
     """The same key gives the same pseudonyms, so grouping and joining still work. Redacting twice changes nothing."""
 
-    def __init__(self, key: bytes, personal_columns: Iterable[str] = ()) -> None:
+    def __init__(self, key: bytes | RcaError, personal_columns: Iterable[str] = ()) -> None:
+        """In place of a key that is lost, give the error to raise once a pseudonym is needed."""
         self._key = key
         self._personal = PersonalColumns(personal_columns)
         self._removed: Counter[tuple[str, str]] = Counter()
@@ -56,19 +83,51 @@ class Redactor:
         """What was removed so far. In a table, each distinct value of a column counts once."""
         return [_notice(where, category, count) for (where, category), count in self._removed.items()]
 
+    def require_key(self) -> bytes:
+        if isinstance(self._key, RcaError):
+            raise self._key
+        return self._key
+
     def pseudonym(self, category: str, value: str) -> str:
         """``category`` is a lower-case word such as user, email, ip or author."""
         if is_pseudonym(value):
             return value
-        spelled = value.lower() if category in ("email", "ip") else value
-        return f"anon-{category}-{hmac.digest(self._key, spelled.encode(errors='surrogatepass'), 'sha256')[:6].hex()}"
+        spelled = unquote(unquote(value)) if category == "email" else value
+        spelled = spelled.lower() if category in ("email", "ip") else spelled
+        keyed = hmac.digest(self.require_key(), spelled.encode(errors="surrogatepass"), "sha256")
+        return f"anon-{category}-{keyed[:6].hex()}"
 
     def text(self, text: str, where: str = "text") -> str:
         return self._string(text, where, None, 0)
 
     def value(self, value: Any, where: str = "value") -> Any:
-        """Keys and types are kept, except that a number which identifies a person becomes a pseudonym."""
-        return self._value(value, where, None, 0)
+        """Keys and types are kept, except that a number which identifies a person becomes a pseudonym.
+
+        This is for a call's arguments and the record's models, in which ``kql`` and ``where`` hold KQL.
+        """
+        return self._value(value, where, _ARGUMENTS, 0)
+
+    def query(self, kql: str, where: str = "a query's text") -> str:
+        """Only strings, compared numbers and comments change, so that a reader still sees what ran."""
+        pieces, position = [], 0
+        for constant in constants(kql):
+            pieces += [kql[position : constant.start], self._constant(constant, where)]
+            position = constant.start + len(constant.text)
+        shown = "".join(pieces) + kql[position:]
+        # What does not parse may hold a secret anywhere. Parsing is slow, so it is left for when that matters.
+        unnoticed = copy(self)
+        unnoticed._removed = Counter()
+        return shown if unnoticed.text(shown) == shown or _parses(kql) else self.text(shown, where)
+
+    def in_context(self, lines: Sequence[str], where: str) -> Callable[[int], str]:
+        """Gives any one line without the secrets that only the rest reveals. ``text`` must still remove the others."""
+        text = "\n".join(lines)
+        lowered = text.lower()
+        spans = self._settings(text) if settings.CLUE.search(lowered) else []
+        for shape in multiline_shapes():
+            if re.search(shape.clue, lowered):
+                spans += [(*found.span("value"), shape.category) for found in shape.pattern.finditer(text)]
+        return self._line_reader(lines, spans, where)
 
     def frame(self, frame: pd.DataFrame) -> pd.DataFrame:
         redacted = frame.copy(deep=False)
@@ -123,12 +182,15 @@ class Redactor:
         # Headers and environment variables come as {"name": "DB_PASSWORD", "value": ...}.
         label = next((mapping[key] for key in ("name", "Name", "key", "Key") if key in mapping), None)
         # As text, Authorization is a header; as a structure, it is the activity log's scope and action.
-        inherited = None if kind in (_VERSION, "authorization") else kind
+        inherited = None if kind in (_VERSION, _ARGUMENTS, _KQL, "authorization") else kind
         redacted = {}
         for key, item in mapping.items():
-            name = label if key in ("value", "Value") and isinstance(label, str) else str(key)
+            labelled = key in ("value", "Value") and isinstance(label, str)
+            own = self._setting_kind(str(label)) if labelled else self._kind(str(key))
+            if own is None and kind == _ARGUMENTS:
+                own = _KQL if key in _KQL_ARGUMENTS else kind
             shown = self._scanned(key, where, None) if isinstance(key, str) else key
-            redacted[shown] = self._value(item, where, inherited or self._kind(name), depth)
+            redacted[shown] = self._value(item, where, inherited or own, depth)
         return redacted
 
     def _number(self, number: float, where: str, kind: str | None) -> float | str:
@@ -145,8 +207,54 @@ class Redactor:
             else:
                 redacted = self._value(held, where, kind, depth + 1)
                 return text if redacted == held else json.dumps(redacted, ensure_ascii=False)
-        if kind is None or kind == _VERSION:
+        if kind == _KQL:
+            return self.query(text)
+        if kind is None or kind in (_VERSION, _ARGUMENTS):
             return self._scanned(text, where, kind)
+        return self._whole(text, where, kind)
+
+    def _constant(self, constant: Constant, where: str) -> str:
+        # In a path such as Properties.user.id, the last keys say what it holds.
+        names = [".".join(name.split(".")[-keys:]) for name in constant.names for keys in (1, 2)]
+        kind, value = next(filter(None, map(self._kind, names)), None), constant.value
+        if constant.kind == "number" and kind not in (_PERSONAL, "password"):
+            return constant.text
+        redacted = self._string(value, where, kind, 0)
+        return constant.text if redacted == value else constant.written_as(redacted)
+
+    def _setting_kind(self, name: str) -> str | None:
+        return self._kind(name) or setting_category(name)
+
+    def _settings(self, text: str) -> list[tuple[int, int, str]]:
+        spans = []
+        for start, end, names in settings.labelled_values(text):
+            kind, value = next(filter(None, map(self._setting_kind, names)), None), text[start:end]
+            a_count = value.isdigit() and len(value) < 8 and kind not in (_PERSONAL, "password")
+            if kind and kind != _VERSION and not a_count and not _REFERENCE.match(value):
+                spans.append((start, end, kind))
+        return spans
+
+    def _line_reader(self, lines: Sequence[str], spans: list[tuple[int, int, str]], where: str) -> Callable[[int], str]:
+        """A line is redacted when it is read, so that notices cover only what is shown."""
+        starts = list(accumulate((len(line) + 1 for line in lines), initial=0))
+        by_line = defaultdict(list)
+        for start, end, kind in sorted(spans):
+            for number in range(bisect_right(starts, start) - 1, bisect_right(starts, end - 1)):
+                by_line[number].append((start - starts[number], end - starts[number], kind))
+
+        def read(number: int) -> str:
+            line, pieces, position = lines[number], [], 0
+            for start, end, kind in by_line.get(number, ()):
+                piece = line[max(start, position) : end]
+                if value := piece.strip():
+                    hidden = piece.replace(value, self._whole(value, where, kind), 1)
+                    pieces += [line[position : max(start, position)], hidden]
+                    position = end
+            return "".join(pieces) + line[position:]
+
+        return read
+
+    def _whole(self, text: str, where: str, kind: str) -> str:
         if text in _NOBODY or _REPLACED.fullmatch(text):
             return text
         return self._replacement(self._category(text) if kind == _PERSONAL else kind, text, where)
@@ -170,6 +278,9 @@ class Redactor:
             for clue, shape in self._shapes:
                 if clue.search(lowered) and not (kind == _VERSION and shape.category == "ip"):
                     text = self._replaced(shape, text, where)
+            if settings.CLUE.search(lowered) and (spans := self._settings(text)):
+                lines = text.split("\n")
+                text = "\n".join(map(self._line_reader(lines, spans, where), range(len(lines))))
             if text == before:
                 break
         return text
@@ -186,6 +297,16 @@ class Redactor:
     def _replacement(self, category: str, value: str, where: str) -> str:
         self._removed[where, category] += 1
         return self.pseudonym(category, value) if category in ("email", "ip", "user") else f"[removed-{category}]"
+
+
+def _parses(kql: str) -> bool:
+    for text in (kql, f"print x=({kql})"):
+        try:
+            parse(text)
+        except KqlError:
+            continue
+        return True
+    return False
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

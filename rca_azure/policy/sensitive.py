@@ -22,13 +22,19 @@ _SECRET_NAME = re.compile(
     rf"(?i)(?:(?P<password>{_PASSWORD})|(?P<key>{_KEY})|(?P<token>{_TOKEN})|(?P<authorization>authorization)"
     r"|(?P<signature>^sig|sharedaccesssignature))$"
 )
+_SECRET_SETTING = re.compile(
+    r"(?i)(?:(?P<password>[_.:-]pass)|(?P<key>(?<!cache|group)(?<!partition)(?<!public)(?<!routing)[_.:-]key))$"
+)
 _VERSION_BEFORE = re.compile(r"(?i)(?:(?:version|release|build|\bver)s?(?: in| is| from| to)?\W{0,7}|[a-z]/)$")
 _OCTET = r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
 _QUOTED = r"""(?:\\*+["']|\{)"""
-_UNTIL_ITS_QUOTE = (
+UNTIL_ITS_QUOTE = (
     r"""(?<=\\")(?:(?!\\++")(?:[^\n\\]|\\++))++"""
     r"""|(?<=")(?:[^"\\\n]|\\.)++|(?<=')(?:[^'\\\n]|\\.|'')++|(?<=\{)[^}"\n]++"""
 )
+_WORD = r"""(?:[^\s"';&<\\]|&(?![\w.-]{1,40}[=;])|\\(?![nrt"']))++"""
+# What may stand in the first part of an address in a URL: # ' + - . _ and the bytes of other alphabets.
+_ENCODED = r"(?i:(?:25)?(?:2[37bde]|5f|[89a-f][\da-f]))"
 
 
 class Shape(NamedTuple):
@@ -44,13 +50,28 @@ def secret_category(name: str) -> str | None:
     return match.lastgroup if (match := _SECRET_NAME.search(name[-40:])) else None
 
 
+def setting_category(name: str) -> str | None:
+    """The same for the name of a setting, where JWT_KEY and DB_PASS_2 are secrets too."""
+    name = name[-60:].rstrip("0123456789_-")
+    return secret_category(name) or (match.lastgroup if (match := _SECRET_SETTING.search(name)) else None)
+
+
 def _assigned(name: str, bare: str) -> re.Pattern[str]:
     """``name=value``, ``name: value`` or ``<name>value<``, quoted or not; ``bare`` matches an unquoted value."""
     sign = r"[ \t]{0,3}(?:[=!]=|=~|=>|[=:]|%3d)[ \t]{0,3}|>(?=[^<>\n]{1,200}</)"
     # Source code and queries assign the result of a call, which is no secret; a password may hold a bracket too.
     code = r"(?:null|true|false)\b|(?:await )?[a-z_.]{1,60}(?:\([a-z_.\"'()]|\[[\"'])"
-    value = rf"(?(quote)(?:{_UNTIL_ITS_QUOTE})|(?!{code}){bare})"
-    return re.compile(rf"""(?i)(?:{name})(?:\\*+["']\]?)?(?:{sign})(?P<quote>{_QUOTED})?+(?P<value>{value})""")
+    regex = r"\(?(?:\\[dsw]|\.|\[[^\]\n]{1,30}\])[*+]"
+    block = r"[|>][+-]?\d?[ \t\r]*+(?:\n|$)"  # In YAML the value follows on the next lines.
+    value = rf"(?(quote)(?:{UNTIL_ITS_QUOTE})|(?!{code}|{regex}|{block}){bare})"
+    return re.compile(rf"""(?i)(?P<name>{name})(?:\\*+["']\]?)?(?:{sign})(?P<quote>{_QUOTED})?+(?P<value>{value})""")
+
+
+def _option(program: str, flag: str) -> re.Pattern[str]:
+    """The argument after ``flag``, in a command that may go on over several lines."""
+    command = rf"(?i:\b(?:{program})(?:\.exe)?)(?=[\s\"'])(?:[^\n|]|(?<=[\\`^])\n|(?<=[\\`^]\r)\n){{0,400}}?"
+    value = rf"(?(quote)(?:{UNTIL_ITS_QUOTE})|(?![-$]){_WORD})"
+    return re.compile(rf"""{command if program else ""}(?:{flag})(?P<quote>\\*+["'])?+(?P<value>{value})""")
 
 
 def _is_address(match: re.Match[str]) -> bool:
@@ -83,15 +104,41 @@ def _is_random(match: re.Match[str]) -> bool:
     return not (prose and len(value) < 20) and not (value.isdigit() and len(value) < 8)
 
 
+def _is_not_code(match: re.Match[str]) -> bool:
+    """`Email = model.Email` copies a variable and names nobody."""
+    spellings = match["name"], match["value"], match["value"].rpartition(".")[2]
+    name, *variable = (re.sub(r"[\W_]", "", spelling).lower() for spelling in spellings)
+    return bool(match["quote"]) or match.string[match.start("value") - 1] != " " or name not in variable
+
+
 @cache
-def secret_shapes() -> tuple[Shape, ...]:
-    word = r"""(?:[^\s"';&<\\]|&(?![\w.-]{1,40}[=;])|\\(?![nrt"']))++"""
+def multiline_shapes() -> tuple[Shape, ...]:
+    """Those whose secret can stand on a later line than what gives it away."""
+    options = (
+        ("mysql|mariadb", r"mysql[a-z]{0,8}|mariadb(?:-[a-z]{1,8})?", r"""[\s"']-p"""),
+        ("sshpass", "sshpass", r"(?<=sshpass) -p ?"),
+        ("login|mongo", r"(?:az|docker|podman|oc|cf|acr|registry) login|mongo[a-z]{0,7}", r"\s-p[ =]"),
+        ("sqlcmd|bcp|sql ", "sqlcmd|bcp|[io]sql", r"\s-P ?"),
+        ("redis-cli", "redis-cli", r"\s(?:-a|--pass) "),
+        ("ldap", "ldap(?:search|add|modify|delete|whoami)", r"\s-w ?"),
+        ("securestring", "ConvertTo-SecureString", r"(?i:(?<=SecureString) |\s-String )"),
+    )
+    user = r"""\s(?:-[a-zA-Z]{0,6}[uU] ?|--(?:proxy-)?user[ =])(?:\\*+["'])?+[^\s:"']{0,200}+:"""
     return (
         Shape(
             "key",
             "private key",
             re.compile(r"(?s)(?P<value>-----BEGIN [A-Z ]{0,20}PRIVATE KEY.*?(?:-----END [A-Z ]{0,40}-----|\Z))"),
         ),
+        *(Shape("password", clue, _option(program, flag)) for clue, program, flag in options),
+        Shape("password", "curl", _option("curl", user)),
+    )
+
+
+@cache
+def secret_shapes() -> tuple[Shape, ...]:
+    return (
+        *multiline_shapes(),
         Shape("password", "@", re.compile(r"://[^\s/:@]{0,200}+:(?P<value>(?:[^\s/@]++@(?=[^\s/@]*+@))*+[^\s/@]++)@")),
         Shape(
             "token",
@@ -115,13 +162,19 @@ def secret_shapes() -> tuple[Shape, ...]:
             "pass|pwd",
             re.compile(rf"""(?i); ?(?:{_PASSWORD}) ?= ?(?P<value>(?![\s"'{{\\]|\[removed-)[^;"\r\n]++)"""),
         ),
-        Shape("password", "pass|pwd", _assigned(_PASSWORD, word)),
-        Shape("key", "key|secret", _assigned(_KEY, word), _is_random),
-        Shape("token", "token|authorization|credential", _assigned(f"{_TOKEN}|authorization", word), _is_random),
+        Shape("password", "pass|pwd", _assigned(_PASSWORD, _WORD)),
+        Shape("key", "key|secret", _assigned(_KEY, _WORD), _is_random),
+        Shape("token", "token|authorization|credential", _assigned(f"{_TOKEN}|authorization", _WORD), _is_random),
         Shape(
             "password",
             "--",
-            re.compile(rf"""(?i)--(?:[a-z]{{1,12}}-){{0,2}}(?:{_PASSWORD}|{_KEY}|token) ["']?(?P<value>(?!-){word})"""),
+            _option("", rf"(?i:--(?:[a-z]{{1,12}}-){{0,2}}(?:{_PASSWORD}|{_KEY}|token)) "),
+        ),
+        # PowerShell, keytool, openssl and a Dockerfile.
+        Shape(
+            "password",
+            "pass",
+            _option("", r"(?i: -(?:[a-z]{0,24}password|storepass|keypass) | pass:)|\bENV \w{0,60}PASSWORD "),
         ),
         # Azure's storage, Cosmos DB and Service Bus keys: 64 or 32 bytes in base 64.
         Shape(
@@ -147,10 +200,11 @@ def address_shapes() -> tuple[Shape, ...]:
     return (
         Shape(
             "email",
-            "@|%40",
+            "@|%40|%2540",
             re.compile(
-                r"(?<![\w.+'#-])'?+(?P<value>[\w.+'#-]++(?:@|%40)(?:[\w-]{1,63}+\.(?=\w)){1,8}[^\W\d_]{2,24}+)"
-                r"(?![\w-]|\.[^\W\d_])"
+                rf"(?<![\w.+'#-])(?!(?<=%){_ENCODED})(?:(?<=%)(?:25)?[2-7][\da-fA-F])?+'?+"
+                rf"(?P<value>(?:[\w.+'#-]|%{_ENCODED})++(?:@|%(?:25)?40)"
+                r"(?:[\w-]{1,63}+\.(?=\w)){1,8}[^\W\d_]{2,24}+)(?![\w-]|\.[^\W\d_])"
             ),
         ),
         Shape(
@@ -176,10 +230,11 @@ def personal_shape(names: Iterable[str]) -> Shape:
     """``userId=42`` and its like, for each personal name."""
     spelled = [re.findall(r"[A-Z]+(?![a-z])|[^\W_][^\W_A-Z]*", name.rpartition(".")[2]) or [name] for name in names]
     name = "|".join("[_.-]?".join(map(re.escape, parts)) for parts in spelled)
-    # After a spaced equals sign an unquoted word is a column in a query, and not somebody's ID.
-    bare = r"""(?<![=~] )[^\s"';&,<>()\[\]{}\\]++"""
+    # After a spaced comparison an unquoted word is a variable and not somebody's ID, and SQL's @p0 is a parameter.
+    bare = r"""(?<![=!][=~] )(?![=>]|(?<== )[@?$:%])[^\s"';&,<>()\[\]{}\\]++"""
     return Shape(
         "user",
         "|".join({re.escape(parts[0].lower()) for parts in spelled}),
         _assigned(rf"(?<![a-z\d])(?:{name})", bare),
+        _is_not_code,
     )

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import lru_cache
+from itertools import chain, islice
 from pathlib import Path, PurePosixPath
 
 from rca_azure.config import Config
@@ -24,6 +27,10 @@ _KEY_LINE = re.compile(
     r"(?m)(?:^|(?<=[\s:]))([+-]?)(?=\S{0,63}[A-Z])(?=\S{0,63}[a-z])[A-Za-z0-9+/]{64}(?:[A-Za-z0-9+/]{6})?$"
 )
 _PATCH = ("--stat=120", "--patch", "--find-renames")
+_HIT = re.compile(r"[0-9a-f]+:([^\0]*+)\0(\d+)\0.*+\n")
+_BLOBS = re.compile(r"index (\w+)\.\.(\w+)")
+_HUNK = re.compile(r"(@@ -(\d+)\S* \+(\d+)\S* @@) ?(.*)")
+_UNREAD = "[not shown: the file could not be read this far]"
 
 
 @dataclass(frozen=True)
@@ -33,6 +40,8 @@ class Excerpt:
     text: str
     cut: str | None
     """What was left out, and how to see it."""
+    subject: str
+    """Of the commit."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +51,17 @@ class Commit:
     """When it was committed, with the committer's offset."""
     author: str
     subject: str
+
+
+@dataclass(frozen=True)
+class _File:
+    """A value's name may stand on another line, so every line that is shown comes from a redaction of the whole."""
+
+    lines: list[str]
+    redacted: Callable[[int], str]
+
+    def line(self, number: int) -> str:
+        return self.redacted(number - 1) if 0 < number <= len(self.lines) else _UNREAD
 
 
 def open_repository(name: str, config: Config, redactor: Redactor) -> Repository:
@@ -59,6 +79,7 @@ class Repository:
         self.name = name
         self._git = Git(folder)
         self._redactor = redactor
+        self._file = lru_cache(maxsize=4)(self._read_file)
 
     def commits(self, window: Window) -> list[Commit]:
         """Those on HEAD, newest first."""
@@ -85,21 +106,22 @@ class Repository:
             author, time, message = heading.split("\n", 2)
             message = _TRAILER.sub(lambda named: f"{named[1]}: {self._author(named[2] or named[3] or '')}", message)
             patch = self._git.read("show", "--format=", "--diff-merges=first-parent", *_PATCH, commit)
-            return self._excerpt(
-                commit, _lines(f"{commit} {time} {self._author(author)}\n{message}{patch.text}"), *patch.cuts
-            )
+            told = _lines(f"{commit} {time} {self._author(author)}\n{message}")
+            return self._excerpt(commit, chain(told, self._patch(patch.text)), *patch.cuts)
         first, last = _line_range(lines)
         content = self._git.read("cat-file", "-p", f"{commit}:{''.join(_pathspec(path))}")
         if "\0" in content.text:
             return self._excerpt(commit, [], "The file is binary, so it is not shown")
-        numbered = [f"{number}: {line}" for number, line in enumerate(_lines(content.text), 1)]
-        return self._excerpt(commit, numbered[first - 1 : last], *content.cuts)
+        file = self._redacted(content.text)
+        numbers = range(first, min(last, len(file.lines)) + 1)
+        return self._excerpt(commit, (f"{number}: {file.line(number)}" for number in numbers), *content.cuts)
 
     def blame(self, path: str, revision: str = "HEAD", lines: tuple[int, int] | None = None) -> Excerpt:
         commit = self._git.resolve(revision)
         first, last = _line_range(lines)
         chosen = f"-L{first},{min(last, first + MAX_LINES)}"
         output = self._git.read("blame", "--line-porcelain", chosen, commit, "--", *_pathspec(path))
+        file = self._file(f"{commit}:{''.join(_pathspec(path))}")
         blamed, fields = [], dict[str, str]()
         for line in _lines(output.text):
             if not line.startswith("\t"):
@@ -108,21 +130,63 @@ class Repository:
             sha, place = next(iter(fields.items()))
             day = datetime.fromtimestamp(int(fields["committer-time"]), UTC).date()
             author = self._author(fields["author-mail"].strip("<>"))
-            blamed.append(f"{sha[:12]} {day} {author} {place.split()[1]}: {line[1:]}")
+            number = int(place.split()[1])
+            blamed.append(f"{sha[:12]} {day} {author} {number}: {file.line(number)}")
             fields = {}
         return self._excerpt(commit, blamed, *output.cuts)
 
     def diff(self, base: str, revision: str = "HEAD", path: str | None = None) -> Excerpt:
         older, commit = self._git.resolve(base), self._git.resolve(revision)
         patch = self._git.read("diff-tree", "-r", *_PATCH, older, commit, "--", *_pathspec(path))
-        return self._excerpt(commit, _lines(patch.text and f"Changes since {older}\n{patch.text}"), *patch.cuts)
+        heading = [f"Changes since {older}"] if patch.text else []
+        return self._excerpt(commit, chain(heading, self._patch(patch.text)), *patch.cuts)
 
     def grep(self, text: str, revision: str = "HEAD", path: str | None = None) -> Excerpt:
         commit = self._git.resolve(revision)
-        flags = ("--line-number", "-I", "--fixed-strings", "--ignore-case")
+        flags = ("--line-number", "--null", "-I", "--fixed-strings", "--ignore-case")
         output = self._git.read("grep", *flags, "-e", _one_line(text), commit, "--", *_pathspec(path))
-        hits = [line.removeprefix(f"{commit}:") for line in _lines(output.text)]
+        found = (hit.groups() for hit in _HIT.finditer(output.text + "\n"))
+        hits = (f"{name}:{number}:{self._file(f'{commit}:{name}').line(int(number))}" for name, number in found)
         return self._excerpt(commit, hits, *output.cuts)
+
+    def _read_file(self, blob: str) -> _File:
+        try:
+            return self._redacted(self._git.read("cat-file", "blob", blob).text)
+        except InputError:  # Its name is not UTF-8, for instance.
+            return self._redacted("")
+
+    def _redacted(self, content: str) -> _File:
+        lines = _lines(content)
+        return _File(lines, self._redactor.in_context(lines, self.name))
+
+    def _patch(self, patch: str) -> Iterator[str]:
+        blobs, old, new, in_hunk = ("", ""), 0, 0, False
+        for line in _lines(patch):
+            sign, text = line[:1], line[1:]
+            if line.startswith("diff "):
+                in_hunk = False
+            elif index := _BLOBS.match(line):
+                blobs = index[1], index[2]
+            elif hunk := _HUNK.match(line):
+                old, new, in_hunk = int(hunk[2]), int(hunk[3]), True
+                line = f"{hunk[1]} {self._heading(blobs[0], old, hunk[4])}".rstrip()
+            elif in_hunk and sign in ("+", "-", " ") and not text.startswith("Subproject commit "):
+                # A line that stays is a secret if it is one before or after the change.
+                sides = [] if sign == "-" else [self._file(blobs[1]).line(new)]
+                sides += [] if sign == "+" else [self._file(blobs[0]).line(old)]
+                line = sign + next((side for side in sides if side != text), text)
+            if in_hunk:
+                old, new = old + (sign in ("-", " ")), new + (sign in ("+", " "))
+            yield line
+
+    def _heading(self, blob: str, hunk_start: int, heading: str) -> str:
+        """Git heads a hunk with the start of an earlier line, which may be a secret too."""
+        if not heading:
+            return ""
+        file = self._file(blob)
+        earlier = range(min(hunk_start - 1, len(file.lines)), 0, -1)
+        number = next((number for number in earlier if file.lines[number - 1].startswith(heading)), 0)
+        return file.line(number) if number else ""
 
     def _commits(self, *arguments: str) -> list[Commit]:
         output = self._git.read("log", "--format=%H%x00%cI%x00%ae%x00%s", *arguments)
@@ -135,7 +199,8 @@ class Repository:
     def _author(self, email: str) -> str:
         return self._redactor.pseudonym("author", email.lower())
 
-    def _excerpt(self, commit: str, lines: list[str], *cuts: str) -> Excerpt:
+    def _excerpt(self, commit: str, found: Iterable[str], *cuts: str) -> Excerpt:
+        lines = list(islice(found, MAX_LINES + 1))
         # Lines are shortened only after redaction, which would not know half a secret.
         redacted = self._redactor.text("\n".join(lines[:MAX_LINES]), self.name)
         shown = _lines(_KEY_LINE.sub(r"\1[removed-key]", redacted))
@@ -144,7 +209,8 @@ class Repository:
         if any(len(line) > MAX_LINE_CHARACTERS for line in shown):
             cuts += (f"Lines are cut at {MAX_LINE_CHARACTERS} characters",)
         text = "\n".join(line[:MAX_LINE_CHARACTERS] for line in shown)
-        return Excerpt(self.name, commit, text, ". ".join(cuts) or None)
+        subject = self._redactor.text(self._git.read("log", "-1", "--format=%s", commit).text.strip(), self.name)
+        return Excerpt(self.name, commit, text, ". ".join(cuts) or None, subject)
 
 
 def _lines(text: str) -> list[str]:

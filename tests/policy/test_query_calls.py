@@ -141,3 +141,56 @@ def test_rule_15_a_personal_column_is_never_transformed_or_renamed(kql):
 )
 def test_rule_15_a_personal_column_may_be_filtered_counted_grouped_or_shown(kql):
     assert decision(kql, personal=["Customer"]).decision == "auto"
+
+
+@pytest.mark.parametrize(
+    "kql",
+    [
+        "T | parse Message with * 'userId=' who ' code=' code | project who, code",
+        "T | parse-where Message with * 'Customer: ' who:long *",
+        """T | parse Message with * '"password":"' p '"' *""",
+        "T | parse Message with * 'Bearer ' t",
+        r"T | parse kind=regex Message with @'.*user_id\s*=\s*' who ' '",
+        r"T | extend who = extract(@'userId=(\w+)', 1, Message)",
+        r"T | project extract('(?i)[Cc]ustomer[=:]\\s?(?P<c>[^ ]+)', 1, Message)",
+        r"T | extend who = extract_all(@'(?:userId|uid)=u-(\d+)', Message)",
+        r"""T | extend who = extract(@'"userId":\s*"([^"]*)"', 1, Message)""",
+        r"T | extend UserId = substring(extract(@'userId\W+(\w+)', 1, Message), 0, 3)",
+        r"let p = @'userId=(\w+)'; T | summarize count() by extract(p, 1, Message)",
+        "T | extend who = extract_json('$.order.customer', Message)",
+        "T | extend who = tostring(split(Message, 'userId=')[1])",
+        "T | extend who = substring(Message, indexof(Message, 'userId') + 7)",
+        "T | extend m = replace_string(Message, 'password=', '')",
+        r"T | extend who = replace_regex(Message, @'.*userId=(\w+).*', @'\1')",
+        "T | project Message | parse Message with * 'userId=' UserId | extend x = pack_all()",
+    ],
+)
+def test_rule_15_a_value_is_not_cut_loose_from_its_label(kql):
+    denied = decision(kql, personal=["Customer"], by_person=True)
+    assert denied.decision == "deny"
+    assert "personal" in denied.reasons[0]
+
+
+@pytest.mark.parametrize(
+    "kql",
+    [
+        "T | parse Message with * 'userId=' UserId ' code=' code | project UserId, code",
+        "T | parse Message with * 'userId=' * ' code=' code",
+        "T | parse Message with 'Sending email ' status ', the token expired after ' seconds",
+        r"T | extend Customer = extract(@'customer=(\w+)', 1, Message)",
+        r"T | where extract(@'userId=(\w+)', 1, Message) != '' | summarize dcount(extract('userId=(.*)', 1, Message))",
+        r"T | extend code = extract(@'userId=\w+ code=(\d+)', 1, Message), pair = extract(@'(userId=\w+)', 1, Message)",
+        r"T | extend code = extract(@'password=[^ ]+ code=(\d+)', 1, Message), n = split(Message, ' ')[0]",
+        r"T | extend seconds = extract(@'token expired after (\d+)', 1, Message)",
+    ],
+)
+def test_rule_15_a_message_may_be_parsed_if_personal_parts_get_personal_names(kql):
+    assert decision(kql, personal=["Customer"]).decision == "auto"
+
+
+@pytest.mark.parametrize("sought", ["anon-ip-feb9d90e704d", "to anon-email-feb9", "anon-user-", "=[removed-password]"])
+def test_a_query_for_a_pseudonym_is_denied_since_it_would_find_nothing(sought):
+    denied = decision(f"T | where Message contains '{sought}' | count", by_person=True)
+    assert denied.decision == "deny" and "match nothing" in denied.reasons[0]
+    assert decision(f"T | where Message contains '{sought}'", kind="history").decision == "auto"
+    assert decision(f"T | where Name == 'anon-user-7' // {sought}").decision == "auto"

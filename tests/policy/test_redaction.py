@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pandas as pd
@@ -127,6 +128,68 @@ def test_secrets_on_neighbouring_lines_are_all_removed(cases):
 def test_a_secret_is_found_after_text_that_would_make_a_careless_pattern_backtrack(redactor, unit):
     hostile = unit * (30_000 // len(unit))
     assert redactor.text(f"{hostile}\nto a@example.com password=hunter2").endswith(" password=[removed-password]")
+
+
+@pytest.mark.parametrize(
+    "unit", ["a%2B", "mysql ", "curl -u ", "name: ", "value>", "a: |\n ", "a= ", "\n ", "'", "```", "a in (", "name=a "]
+)
+def test_hostile_text_takes_linear_time(redactor, unit):
+    def seconds(size):
+        text = "kind: Secret\ndata:\n value @ " + unit * (size // len(unit))
+        started = time.process_time()
+        redactor.query(text)
+        return time.process_time() - started
+
+    seconds(100)
+    assert seconds(200_000) < 8 * seconds(51_000) + 0.5
+
+
+def test_an_address_has_one_pseudonym_in_a_url_and_out_of_it(redactor):
+    assert redactor.text("zdave%2Btag%40contoso.example") == redactor.text("zdave+tag@contoso.example")
+
+
+@pytest.mark.parametrize(
+    "kql",
+    [
+        "T | parse Message with * 'CustomerId=' cust | where cust != '' and Customer != '' | take 2",
+        "T | where Message has 'password=' or Message has 'timeout'",
+        'T | where Message has "userId=" and Message matches regex @"token=\\w+" | take 1',
+        "T | summarize n = dcount(UserId) by Token=Name, UserId=who | where n == 5 and strlen(UserId) == 3",
+        "T | where AppVersion in ('2.4.1.7', '2.4.1.8') and UserId != '' and Name == 'GET'",
+        "T | join U on $left.UserId==$right.UserId | extend a = iff(UserId == Other, 'same', 'not')",
+        "Message has 'password=' or Message has 'timeout'",
+    ],
+)
+def test_a_query_without_a_secret_is_recorded_as_it_ran(redactor, kql):
+    assert redactor.query(kql) == kql
+    assert redactor.value({"tests": [{"where": kql}], "kql": kql}) == {"tests": [{"where": kql}], "kql": kql}
+    assert redactor.notices == []
+
+
+@pytest.mark.parametrize(
+    ("around", "value", "category"),
+    [
+        ("T | where Message has 'password={}' or Message has 'timeout'", "hunter2", "password"),
+        ("T | where Password == @'{}' | take 2", "two words", "password"),
+        ("T | where UserId in~ ('', '{}') and Name in ('GET')", "bob", "user"),
+        ("T | where UserId in (dynamic(['{}'])) | take 2", "bob", "user"),
+        ("T | where tostring(Properties['Customer']) startswith \"{}\"", "bob", "user"),
+        ("T | where '{}' == Properties.user.id", "bob", "user"),
+        ("let who = '{}'; let what = 'GET'; T | where UserId == who and Name == what", "bob", "user"),
+        ("T // it's from {}\n| where Name == 'https://a.example/'", "bob@example.com", "email"),
+        ("T | where Target == {} | take 2", "10.1.2.3", "ip"),
+        ("not a query: password={}", "hunter2", "password"),
+    ],
+)
+def test_rule_15_a_query_loses_its_sensitive_values_and_nothing_else(redactor, around, value, category):
+    hidden = f"[removed-{category}]" if category == "password" else redactor.pseudonym(category, value)
+    assert redactor.query(around.format(value)) == around.format(hidden)
+    assert redactor.query(around.format(hidden)) == around.format(hidden)
+
+
+def test_a_compared_value_gets_the_pseudonym_of_its_rows(redactor):
+    one, other = (redactor.pseudonym("user", value) for value in ("42", "corp\\bob"))
+    assert redactor.query(r'T | where UserId in (42, "corp\\bob")') == f'T | where UserId in ("{one}", "{other}")'
 
 
 def test_the_redactor_imports_no_pandas():

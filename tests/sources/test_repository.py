@@ -8,6 +8,7 @@ from rca_azure.policy.redaction import Redactor, is_pseudonym
 from rca_azure.sources import git as git_module
 from rca_azure.sources.repository import MAX_LINES, Repository, open_repository
 from rca_azure.times import Window
+from tests.support.redaction_cases import SETTINGS
 from tests.support.repositories import commit, git
 
 KEY_LINE = "MIIEvQIBADANBgkq" * 4
@@ -152,3 +153,26 @@ def test_shallow_and_bare_clones_and_linked_working_trees_are_read(clone, tmp_pa
     git(tmp_path, "clone", "--bare", clone, "bare")
     git(clone, "worktree", "add", tmp_path / "tree")
     assert [opened(tmp_path / name).log().text.count("pool") for name in ("shallow", "bare", "tree")] == [1, 2, 2]
+
+
+@pytest.mark.parametrize(("around", "value", "category"), [*SETTINGS, ("mysql \\\n -p{}", "hunter2", "password")])
+def test_rule_15_a_setting_is_hidden_even_where_its_name_is_not_shown(clone, around, value, category):
+    commit(clone, "Add", {"a:1.conf": around.format(f"{value}0")})
+    commit(clone, "Rotate", {"a:1.conf": around.format(value)})
+    number = around.partition("{}")[0].count("\n") + 1
+    repository, alone = opened(clone), {"path": "a:1.conf", "lines": (number, number)}
+    reads = repository.show(**alone), repository.blame(**alone), repository.grep(value)
+    for excerpt in (*reads, repository.show(), repository.show("HEAD~1"), repository.diff("HEAD~1")):
+        assert f"[removed-{category}]" in excerpt.text
+        assert value not in excerpt.text
+
+
+def test_rule_15_a_patch_hides_what_is_named_outside_its_hunk_and_keeps_the_rest(clone):
+    start = "name = 'DB_PASSWORD'\n" + " # note\n" * 9 + "value = 'hunter2'\n" + " # note\n" * 9
+    commit(clone, "Add", {"app.conf": start + " pool = 50\n"})
+    commit(clone, "Shrink", {"app.conf": start + " pool = 5\n"})
+    commit(clone, "Rotate", {"app.conf": start.replace("hunter2", "hunter3") + " pool = 5\n"})
+    shrink, rotate = opened(clone).show("HEAD~1"), opened(clone).show()
+    assert shrink.text.endswith("@@ value = '[removed-password]'\n" + "  # note\n" * 3 + "- pool = 50\n+ pool = 5")
+    assert "-value = '[removed-password]'\n+value = '[removed-password]'" in rotate.text
+    assert (shrink.subject, rotate.subject) == ("Shrink", "Rotate")

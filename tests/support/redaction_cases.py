@@ -7,6 +7,25 @@ _LONG = base64.b64encode(hashlib.sha512(b"made up").digest()).decode()
 _SHORT = base64.b64encode(hashlib.sha256(b"made up").digest()).decode()
 _JWT = "eyJ" + "hbGciOiJub25lIn0." + "eyJzdWIiOiJ4In0." + "c2ln"
 
+SETTINGS = [
+    ('<add key="SmtpPassword" value="{}" />', "hunter2", "password"),
+    ("<add\n  value='{}'\n  key='Jwt:Key' />", "hunter2", "key"),
+    ('<setting name="Password" serializeAs="String">\n  <value>{}</value>\n</setting>', "hunter2", "password"),
+    ('{{\n "name": "SQL_PASSWORD",\n "slotSetting": false,\n "value": "{}"\n}},', "hunter2", "password"),
+    ('sent [{{"value": "{}", "name": "API_TOKEN"}}, {{"name": "POOL", "value": "5"}}]', "hunter2", "token"),
+    ('sent "{{\\"name\\":\\"DB_PASS\\",\\"value\\":\\"{}\\"}}"', "hunter2", "password"),
+    ("- name: DB_PASSWORD\n  value: {} # old\n- name: POOL\n  value: 5", "hunter2 and,more", "password"),
+    ("- value: {}\r\n  name: DB_PASSWORD\r\n- value: on\r\n  name: POOL", "hunter2", "password"),
+    ('"name": "DB_PASSWORD",\n"tags": {{"name": "shop"}},\n\n"value": "{}"', "hunter2", "password"),
+    ("- {{name: CLIENT_SECRET, value: {}}}", "hunter2", "key"),
+    ("- name: DB_PASSWORD\n  value: >-\n    {}\n- name: POOL", "hunter2", "password"),
+    ("db_password: |\n  {}\npool: 5", "hunter2", "password"),
+    ('"adminPassword": {{\n  "type": "secureString",\n  "defaultValue": "{}"\n}},', "hunter2", "password"),
+    ('variable "db_password" {{\n  default = "{}"\n}}', "hunter2", "password"),
+    ('env {{\n  name        = "API_KEY"\n  value       = "{}"\n}}', "hunter2", "key"),
+    ("---\nkind: Secret\ndata:\n  db: {}\ntype: Opaque\n---", "aHVudGVyMg", "key"),
+]
+
 SENSITIVE = [
     ("DefaultEndpointsProtocol=https;AccountName=shop;AccountKey={};EndpointSuffix=core.windows.net", _LONG, "key"),
     ("Endpoint=sb://shop.servicebus.windows.net/;SharedAccessKeyName=send;SharedAccessKey={}", _SHORT, "key"),
@@ -48,6 +67,25 @@ SENSITIVE = [
     ("GET /cart?userId={}&page=2", "42", "user"),
     ('T | where user_Id == "{}"', "a b", "user"),
     ("enduser.id: {}, next", "u-991", "user"),
+    ("LoginRequest {{ Username = {}, Remember = True }}", "zbob", "user"),
+    ("Username: {}", "myusername", "user"),
+    ("GET /invite?to={}&x=1", "zdave%2Btag%40contoso.example", "email"),
+    ("next=%2Finvite%3Fto%3D{}", "zdave%252Btag%2540contoso.example", "email"),
+    ("mysql -u root -p{} db", "hunter2", "password"),
+    ("/usr/bin/mysqldump -h db -P3306 \\\n  -p'{}' shop", "two words", "password"),
+    ("curl -u admin:{} https://a.example/", "hunter2", "password"),
+    ('curl -sS --user "admin:{}" https://a.example/', "hunter2", "password"),
+    ("sqlcmd -S db -U sa -P {} -Q x", "hunter2", "password"),
+    ("az login --service-principal -u app -p {} --tenant t", "hunter2", "password"),
+    ("docker login -u ci -p {} registry.example", "hunter2", "password"),
+    ("redis-cli -h cache -a {} ping", "hunter2", "password"),
+    ("sshpass -p {} ssh -p 22 host", "hunter2", "password"),
+    ("tool --password '{}' run", "two words", "password"),
+    ("New-Thing -AdminPassword {} -Force", "hunter2", "password"),
+    ('ConvertTo-SecureString "{}" -AsPlainText', "hunter2", "password"),
+    ("openssl pkcs12 -passin pass:{} -in a.pfx", "hunter2", "password"),
+    ("ENV DB_PASSWORD {}", "hunter2", "password"),
+    *SETTINGS,
 ]
 
 HARMLESS = [
@@ -72,4 +110,13 @@ HARMLESS = [
     'password = os.environ["DB"]',
     '{"Authorization": {"action": "Microsoft.Web/sites/restart/action"}}',
     '{ "spaced" : 1.50 }',
+    "new User { Email = model.Email, UserId = userId }; if (UserId == other) {}",
+    "mysql -u root -P3306 -p shop; mkdir --parents x",
+    "SELECT 1 FROM Orders o JOIN Users u ON o.UserId = u.UserId WHERE u.Email = @p0",
+    "curl -u admin https://a.example:8443/",
+    "docker run -p 8080:80 -u 1000:1000 shop",
+    '<add key="PasswordMinLength" value="12" /><add key="Password" /><add key="Pool" value="5" />',
+    "- name: DB_PASSWORD\n  valueFrom:\n    secretKeyRef: {name: db, key: password}\n- name: POOL\n  value: small",
+    '- name: DB_PASSWORD\n  value: "@Microsoft.KeyVault(VaultName=shop;SecretName=db)"',
+    "kind: ConfigMap\ndata:\n  pool: small",
 ]

@@ -84,7 +84,7 @@ def _answer(case: Case, question: Question, purpose: str, room: int) -> str:
             id=next_id("E", case.state.evidence),
             origin="query",
             kind="earlier-rca" if collector.name == HISTORY_SOURCE else "measurement",
-            locator=f"{collector.name}: {case.redactor.text(question.kql)[:2000]}",
+            locator=f"{collector.name}: {case.redactor.query(question.kql)[:2000]}",
             observation=f"{len(frame):,} rows from a free-form query on {', '.join(decision.tables)}",
             preview=preview,
             collected_at=now(),

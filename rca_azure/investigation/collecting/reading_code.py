@@ -11,6 +11,7 @@ from rca_azure.record.hashing import digest
 from rca_azure.record.models import Call, Evidence
 from rca_azure.record.state import next_id
 from rca_azure.sources.repository import Excerpt, Repository, open_repository
+from rca_azure.text import shorten
 from rca_azure.times import now
 
 _ROOM = LONGEST_BODY - 500
@@ -37,7 +38,7 @@ def read_code(case: Case, request: Code) -> str:
             origin="repository",
             kind="commit" if excerpt.text.strip() else "measurement",  # Finding nothing shows no mechanism.
             locator=f"{name}@{excerpt.commit}",
-            observation=f"git {asked} in {name} at commit {excerpt.commit[:12]}",
+            observation=f"git {asked} in {name} at commit {excerpt.commit[:12]} ({shorten(excerpt.subject, 100)!r})",
             preview=excerpt.text[:_ROOM],
             collected_at=now(),
             reliability="Read by code from the repository. That this commit was deployed is not shown",

@@ -1,6 +1,7 @@
 """Rule 15: a personal column may be filtered, counted, grouped or shown, but only under a personal name.
 
-The redactor knows such a column by its name. Renamed or transformed, its values would pass as ordinary text.
+The redactor knows such a column by its name. Renamed or transformed, its values would pass as ordinary text. So
+would a value that is cut out of a message by its label, which is therefore held to the same rule.
 """
 
 from __future__ import annotations
@@ -8,12 +9,13 @@ from __future__ import annotations
 from enum import Enum, auto
 
 from rca_azure.policy.kql.adapter import KqlError, Node
+from rca_azure.policy.kql.constants import string_value
+from rca_azure.policy.kql.cutting import CUTTERS, Labels
 from rca_azure.policy.kql.grammar import CALL, NAMES
 from rca_azure.policy.kql.guard import Reading
 from rca_azure.policy.kql.tokens import key_of, name_of, path_of, plain_string
 from rca_azure.policy.kql.vocabulary import words
 from rca_azure.policy.personal import PersonalColumns
-from rca_azure.policy.sensitive import secret_category
 
 
 class _Use(Enum):
@@ -68,7 +70,9 @@ class _Flow:
 
     def __init__(self, reading: Reading, personal: PersonalColumns) -> None:
         self.tabular = reading.tabular
-        self.personal = personal
+        self.labels = Labels(personal)
+        self.sensitive = self.labels.sensitive
+        self.strings: dict[str, list[str]] = {}
         self.lets: dict[str, bool] = {}
 
     def visit(self, node: Node, use: _Use, held: bool) -> bool:
@@ -87,6 +91,8 @@ class _Flow:
             return self.operator(node, held)
         if rule in _LETS or rule in _OPAQUE_BINDINGS:
             holds = self.each(node.children[1:], _Use.TRANSFORMED, held=False) or rule in _OPAQUE_BINDINGS
+            if rule == "letVariableDeclaration":
+                self.strings[name_of(node)] = self.strings_in(node.children[1])
             self.lets[name_of(node)] = holds or self.lets.get(name_of(node), False)
             return False
         return self.expression(node, use, held)
@@ -103,6 +109,9 @@ class _Flow:
             return self.each(call.children[1:], use, held) or held
         if node.rule == "asOperator":
             self.lets[name_of(node.children[-1])] = True
+        if pattern := node.child("parseOperatorPattern"):
+            kind = node.child("parseOperatorKindClause")
+            held |= self.parsed(pattern, regex=kind is not None and "regex" in kind.words)
         reads_tables = node.rule in ("searchOperator", "findOperator", "invokeOperator")
         use = _Use.TESTED if node.rule in _TESTS else _Use.SHOWN if node.rule in _SHOWS else _Use.TRANSFORMED
         shown = self.each(node.children, use, held or reads_tables)
@@ -160,6 +169,13 @@ class _Flow:
         elif name in ("iff", "iif"):
             self.each(arguments[:1], _Use.TESTED, held)
             arguments = arguments[1:]
+        if name in CUTTERS and use is not _Use.TESTED:
+            strings = (text for argument in arguments for text in self.strings_in(argument))
+            if label := next(filter(None, (self.labels.cut_by(name, text) for text in strings)), None):
+                if use is not _Use.ASSIGNED:
+                    raise _cut_out(f"{name}()", label, f"{label} = extract(...)")
+                self.each(arguments, _Use.TRANSFORMED, held)
+                return True
         if use is _Use.TESTED or name in _COUNTS:
             use = _Use.TESTED
         elif use is not _Use.ASSIGNED or name not in _KEEPS_VALUES:
@@ -169,9 +185,26 @@ class _Flow:
         named = name in ("column_ifexists", "columnifexists") and self.column(plain_string(arguments[0]) or "", use)
         return self.each(arguments, use, held) or named or node.start in self.tabular
 
-    def sensitive(self, name: str) -> bool:
-        """The redactor knows a password by its name too. Authorization is the activity log's scope and action."""
-        return name in self.personal or secret_category(name) not in (None, "authorization")
+    def parsed(self, pattern: Node, *, regex: bool) -> bool:
+        holds = False
+        for segment in pattern.children:
+            text, column = segment.child("stringLiteralExpression"), segment.child("parseOperatorNameAndOptionalType")
+            if text and column:
+                named = self.sensitive(name_of(column))
+                if not named and (label := self.labels.after("".join(map(string_value, text.words)), regex=regex)):
+                    raise _cut_out(f"The column {name_of(column)}", label, f"parse ... with * '...' {label}")
+                holds |= named
+        return holds
+
+    def strings_in(self, node: Node) -> list[str]:
+        """Those that it spells or takes from a let. A cutter inside it answers for its own."""
+        if node.rule == "stringLiteralExpression":
+            return ["".join(map(string_value, node.words))]
+        if node.rule == "simpleNameReference":
+            return self.strings.get(name_of(node), [])
+        if node.rule in _SEQUENCES or (node.rule == CALL and name_of(node) in CUTTERS):
+            return []
+        return list(dict.fromkeys(text for part in node.children for text in self.strings_in(part)))
 
     def column(self, name: str, use: _Use) -> bool:
         if name != _PACKED and not self.sensitive(name):
@@ -190,3 +223,10 @@ class _Flow:
                 "Project the columns that you need first, leaving out personal ones; to filter, write in (subquery).",
             )
         return held and use is _Use.SHOWN
+
+
+def _cut_out(subject: str, label: str, example: str) -> KqlError:
+    return KqlError(
+        f"{subject} would show a personal or secret value without the label by which it is redacted.",
+        f"Name the result {label}, as in `{example}`, or leave that part out.",
+    )
