@@ -16,7 +16,7 @@ from rca_azure.record.log import Record
 from rca_azure.record.models import Actor, Event, RedactionNotice
 from rca_azure.record.state import State
 from rca_azure.record.stores.opening import open_store
-from rca_azure.record.stores.protocol import Store
+from rca_azure.record.stores.protocol import LostKeyError, Store
 
 if TYPE_CHECKING:
     from rca_azure.sources.protocol import Source
@@ -62,7 +62,10 @@ class Case:
     @cached_property
     def redactor(self) -> Redactor:
         personal = [column for source in self.config.sources.values() for column in source.personal_columns]
-        return Redactor(self.record.store.pseudonym_key(self.record.id), personal)
+        try:
+            return Redactor(self.record.store.pseudonym_key(self.record.id), personal)
+        except LostKeyError as lost:  # What was collected can still be assessed and concluded.
+            return Redactor(lost, personal)
 
     def redacted(self, model: M) -> M:
         try:

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from rca_azure.errors import InputError
+from rca_azure.errors import InputError, RefusedError
 from rca_azure.record import models as m
 from rca_azure.record.hashing import digest
 from rca_azure.record.log import ConflictError, Record
@@ -95,6 +95,12 @@ def test_rule_15_deleting_a_record_destroys_its_key_and_spares_its_neighbour(sto
     assert store.pseudonym_key(ID) not in keys.values()
     assert store.pseudonym_key(OTHER) == keys[OTHER]
     assert len(Record.load(store, OTHER).ledger) == 1
+
+
+def test_rule_15_no_new_key_is_made_for_a_record_that_holds_pseudonyms(store):
+    append(opened(store), m.Context(kind="alert", locator="alert", text="from anon-ip-0123456789ab"))
+    with pytest.raises(RefusedError, match="is gone"):
+        store.pseudonym_key(ID)
 
 
 def test_eight_processes_lose_no_event_and_no_exposure_and_share_one_key(connect, store, processes):

@@ -13,8 +13,8 @@ from rca_azure.investigation.collecting.approvals import consume_approval, exact
 from rca_azure.investigation.intake.scoping import data_end
 from rca_azure.investigation.testing.declared import Table
 from rca_azure.policy.calls import Decision, QueryCall, Scope, release
-from rca_azure.policy.decision import decide
 from rca_azure.policy.kql.literals import identifier
+from rca_azure.policy.query_calls import decide_query
 from rca_azure.record.hashing import digest
 from rca_azure.record.models import Call, Contract
 from rca_azure.sources.protocol import AbsentTableError, Reply, Source
@@ -43,13 +43,14 @@ class Collector:
     """One operation's access to one source."""
 
     def __init__(self, case: Case, source: Source) -> None:
+        case.redactor.require_key()  # Before anything is planned, approved or sent.
         self.case = case
         self.source = source
         self.name = source.scope.name
         self.authority: str | None = None
         """The approval that covers this operation's code-written queries, where they need one."""
         self.masks: dict[str, str] = {}
-        """Literals in those queries, each with what stands for it in the record."""
+        """Literals in those queries, each with what stands for it where an error quotes one."""
         self._charged = False
 
     def shown(self, text: str) -> str:
@@ -58,9 +59,9 @@ class Collector:
             text = re.sub(rf"(?<![\w.:-])(?:{literals})(?![\w.:-])", lambda found: self.masks[found[0]], text)
         return self.case.redactor.text(text)
 
-    def decide(self, kql: str, window: Window) -> Decision:
+    def decide(self, kql: str, window: Window, *, written_by_code: bool = False) -> Decision:
         scope = Scope({self.name: self.source.scope}, self.case.state.scope.window, self.case.by_person)
-        return decide(QueryCall(self.name, kql, window), scope, self.case.config)
+        return decide_query(QueryCall(self.name, kql, window), scope, self.case.config, written_by_code=written_by_code)
 
     def obtain_authority(self, parameters: Mapping[str, Any], sought: str) -> None:
         """For an operation whose queries the code writes: a person approves the operation, not each query."""
@@ -84,7 +85,7 @@ class Collector:
 
     def fetch(self, kql: str, window: Window) -> tuple[pd.DataFrame, Decision]:
         """A code-written query, which never leaves the scope. The rows are not yet redacted."""
-        decision = self.decide(kql, window)
+        decision = self.decide(kql, window, written_by_code=True)
         in_scope = self.case.state.scope.window.covers(window) and set(decision.tables) <= set(self.source.scope.tables)
         if decision.decision == "deny" or not in_scope or (decision.decision == "approval" and not self.authority):
             self._audit(kql, window, decision, None, None)
@@ -155,7 +156,7 @@ class Collector:
                 at=now(),
                 tool=case.operation,
                 target=self.name,
-                request=redact(decision.sent or kql)[:_LONGEST_AUDITED_QUERY],
+                request=case.redactor.query(decision.sent or kql)[:_LONGEST_AUDITED_QUERY],
                 fingerprint=fingerprint,
                 window=window,
                 decision=decision.decision,

@@ -16,11 +16,10 @@ from rca_azure.investigation.requests import Test
 from rca_azure.investigation.testing import checks, wording
 from rca_azure.investigation.testing.declared import BlockedError, Fetch, Table, per_unit_table
 from rca_azure.investigation.testing.judging import corrected, judge
+from rca_azure.investigation.testing.members import explain_missing, refuse_missing, without_pseudonyms
 from rca_azure.investigation.testing.planning import Draft, already_planned, draft, first_run, plan_family
 from rca_azure.investigation.testing.soundness import refuse_rigging
-from rca_azure.policy.kql.literals import identifier, literal
-from rca_azure.policy.redaction import is_pseudonym
-from rca_azure.record.design import Cohort, Design, Point, Series
+from rca_azure.record.design import Design, Point, Series
 from rca_azure.record.models import Evidence, PlannedTest, Statistic, TestResult, TimelineEntry
 from rca_azure.record.state import find, next_id
 from rca_azure.record.tables import file_sha256, load_table, save_table
@@ -81,18 +80,21 @@ def _run(case: Case, test: PlannedTest, drafted: Draft) -> None:
 
     def fetch(kql: str, over: Window | None) -> pd.DataFrame:
         frame, decision = collector.fetch(kql, over or window)
-        queries.append(collector.shown(decision.sent or kql))
+        queries.append(case.redactor.query(decision.sent or kql))
         return case.redactor.frame(frame)
 
     try:
-        design = _runnable(case, test.design, drafted)
+        design = _runnable(test.design, drafted)
         refuse_rigging(design, table)
+        refuse_missing(design, drafted)
         if design.kind == "check":
             witness = collector.table(design.witness) if design.witness else None
             frame = checks.aggregate(design, table, witness, fetch)
         else:
             frame = per_unit_table(design, table, fetch)
         result = judge(test, frame)
+        if result.status == "Blocked":
+            result = result.model_copy(update={"reason": explain_missing(design, drafted, result.reason or "")})
         if design.kind == "comparison" and result.statistic and table.time_column:
             always_so = _was_always_so(case, design, table, result.statistic, fetch)
             result = result.model_copy(update={"always_so": always_so})
@@ -172,34 +174,14 @@ def _correct(case: Case, family: str) -> None:
             case.emit(result)
 
 
-def _runnable(case: Case, recorded: Design, drafted: Draft) -> Design:
+def _runnable(recorded: Design, drafted: Draft) -> Design:
     """The recorded design with the values that redaction took out of it."""
     declared = drafted.design
     restored = {name: getattr(declared, name) for name in ("where", "rate", "mean")}
-    restored["affected"] = _without_pseudonyms(case, declared.affected, drafted)
+    restored["affected"] = without_pseudonyms(declared.affected, drafted)
     if isinstance(declared.control, dict) and recorded.control != "none":
-        restored["control"] = _without_pseudonyms(case, declared.control, drafted)
+        restored["control"] = without_pseudonyms(declared.control, drafted)
     return recorded.model_copy(update=restored)
-
-
-def _without_pseudonyms(case: Case, members: Cohort, drafted: Draft) -> Cohort:
-    """A caller who was shown only a pseudonym can still name that cohort."""
-    resolved: Cohort = {}
-    for path, values in members.items():
-        listed = values if isinstance(values, list) else [values]
-        key_name = drafted.table.key_name(path)
-        if any(isinstance(value, str) and is_pseudonym(value) for value in listed):
-            key = identifier(key_name)
-            kql = f"{identifier(drafted.table.name)} | summarize by {key} = tostring({drafted.table.column(path)})"
-            frame, _ = drafted.collector.fetch(kql, case.state.scope.window)
-            originals = dict(zip(case.redactor.frame(frame).iloc[:, 0], frame.iloc[:, 0], strict=True))
-            listed = [originals.get(value, value) for value in listed]
-        resolved[path] = listed
-        # In the text of a query, the redactor could not tell that these values are personal.
-        for value in listed:
-            if (hidden := case.redactor.value({key_name: value})[key_name]) != value:
-                drafted.collector.masks |= {literal(str(value)): literal(hidden), literal(value): literal(hidden)}
-    return resolved
 
 
 def _was_always_so(case: Case, design: Design, table: Table, statistic: Statistic, fetch: Fetch) -> bool:

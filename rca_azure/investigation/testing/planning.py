@@ -13,6 +13,7 @@ from rca_azure.investigation.collecting.windows import baseline_of, named_window
 from rca_azure.investigation.requests import Prediction
 from rca_azure.investigation.testing.declared import Table, complete
 from rca_azure.investigation.testing.soundness import seeks_path, why_it_cannot_confirm
+from rca_azure.policy.query_calls import refuse_stand_ins
 from rca_azure.record.design import Design
 from rca_azure.record.hashing import digest
 from rca_azure.record.log import Record
@@ -59,6 +60,8 @@ def draft(case: Case, prediction: Prediction, collector: Collector) -> Draft:
     if prediction.expect and not window:
         window = state.scope.window if prediction.expect.first_in else state.scope.incident
     design = Design(**declared | {"window": window, "source": collector.name})
+    for expression in filter(None, (design.where, design.measure)):
+        refuse_stand_ins(expression)
     if prediction.recovery and not (window and window.start > state.scope.incident.start):
         raise InputError("A recovery prediction needs the window after the fix.", "Give window as start and end.")
     awaited = prediction.recovery and window and window.end > state.scope.window.end

@@ -19,7 +19,7 @@ from azure.storage.blob import BlobServiceClient, ContainerClient, LinearRetry
 
 from rca_azure.config import BlobStoreConfig
 from rca_azure.errors import AlteredRecordError, InputError, StoreError
-from rca_azure.record.stores.protocol import LOG, Principal, checked_id, only_ids
+from rca_azure.record.stores.protocol import LOG, Principal, checked_id, only_ids, refuse_new_key
 
 if TYPE_CHECKING:
     from azure.core.credentials import TokenCredential
@@ -114,6 +114,10 @@ class BlobStore:
         name = checked_id(investigation)
         if key := self._read(self._keys, name):
             return key
+        log = self.read_log(investigation)
+        if key := self._read(self._keys, name):  # Another process may have just made both.
+            return key
+        refuse_new_key(investigation, log)
         with self._faults():
             with _unless(*_PRESENT):
                 self._keys.upload_blob(name, secrets.token_bytes(32))

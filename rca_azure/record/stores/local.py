@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from rca_azure.errors import StoreError
-from rca_azure.record.stores.protocol import LOG, Principal, checked_id, only_ids
+from rca_azure.record.stores.protocol import LOG, Principal, checked_id, only_ids, refuse_new_key
 
 
 class LocalStore:
@@ -64,7 +64,10 @@ class LocalStore:
         if key := self._read(path):
             return key
         with self._writing():
-            return self._read(path) or self._replace(path, secrets.token_bytes(32)).read_bytes()
+            if key := self._read(path):
+                return key
+            refuse_new_key(investigation, self.read_log(investigation))
+            return self._replace(path, secrets.token_bytes(32)).read_bytes()
 
     def add_decision(self, investigation: str, name: str, content: bytes) -> None:
         self._replace(self._ledger(investigation) / f"{name}.json", content)

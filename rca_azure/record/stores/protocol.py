@@ -7,10 +7,12 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from rca_azure.errors import InputError
+from rca_azure.errors import InputError, RefusedError
 
 ID_PATTERN = r"[0-9]{8}-[0-9a-f]{8}"
 LOG = "events.jsonl"
+# Those in a test's table show in the log only as a notice.
+_HOLDS_PSEUDONYMS = re.compile(rb'anon-[a-z]+-[0-9a-f]{12}|"category":"(?:email|ip|user)"')
 
 
 def checked_id(investigation: str) -> str:
@@ -21,6 +23,18 @@ def checked_id(investigation: str) -> str:
             "One looks like 20260301-ab12cd34; `rca-azure list` shows them.",
         )
     return investigation
+
+
+class LostKeyError(RefusedError):
+    """A new key would give the same values other pseudonyms, and one user would pass for two."""
+
+
+def refuse_new_key(investigation: str, log: bytes) -> None:
+    if _HOLDS_PSEUDONYMS.search(log):
+        raise LostKeyError(
+            f"The pseudonym key of {investigation} is gone, and a new one would not match its pseudonyms.",
+            f"Restore keys/{investigation}, or go on in a new investigation: open with predecessor {investigation}.",
+        )
 
 
 def only_ids(names: Iterable[str]) -> list[str]:
@@ -56,7 +70,7 @@ class Store(Protocol):
         """Replaces one with ``change`` of its content, losing no other writer's change. May call it again."""
 
     def pseudonym_key(self, investigation: str) -> bytes:
-        """Made at first use and kept apart from the record."""
+        """Made at first use and kept apart from the record. Raises ``LostKeyError`` if the record outlived it."""
 
     def add_decision(self, investigation: str, name: str, content: bytes) -> None: ...
 
