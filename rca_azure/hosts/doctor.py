@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 from companions.errors import CompanionsError
 from rca_azure.config import Config, home
 from rca_azure.errors import RcaError, StoreError, nearest
+from rca_azure.policy.personal import is_spelling_of
 from rca_azure.sources.opening import open_source
 from rca_azure.sources.protocol import AbsentTableError, Source
 from rca_azure.times import Window, format_duration, now
 
 # No investigation has this ID, since there is no year 0.
 _PROBE = "00000000-00000000"
+_ALWAYS = Window(start=datetime(1900, 1, 1, tzinfo=UTC), end=datetime(2200, 1, 1, tzinfo=UTC))
 
 
 @dataclass(frozen=True)
@@ -44,17 +47,47 @@ def check_setup(config: Config) -> Iterator[Check]:
 
 def _check_source(name: str, config: Config) -> Iterator[Check]:
     """A fault of the whole source is raised at its first table, so that it is reported once."""
-    source, absent = open_source(name, config), 0
+    source, present = open_source(name, config), []
     for table in source.scope.tables:
         try:
             yield _check_table(source, table, config)
+            present.append(table)
         except AbsentTableError as error:
-            absent += 1
             # Of the usual tables a workspace may well lack some.
             status: Literal["fail", "note"] = "fail" if config.sources[name].tables else "note"
             yield Check(status, f"{name}/{table}", error.message, error.advice)
-    if absent == len(source.scope.tables):
+    if not present:
         yield Check("fail", name, "None of its tables can be queried.", "List them under tables, and check the role.")
+        return
+    columns = {column for table in present for column in source.columns(table)}
+    for personal in sorted(source.scope.personal_columns):
+        if not any(is_spelling_of(column, personal) for column in columns):
+            yield _check_personal_key(source, present, personal, columns, config)
+
+
+def _check_personal_key(source: Source, tables: list[str], name: str, columns: set[str], config: Config) -> Check:
+    """A name that is no column may be a key in a bag or a label in a message. A mistyped one protects nothing."""
+    from rca_azure.policy.kql.literals import identifier, literal
+
+    subject, (bag, _, key) = f"{source.scope.name}/personal_columns/{name}", name.rpartition(".")
+    spelled = "[_.-]?".join(re.findall(r"[^\W_]", key))
+    label = literal(rf"(?i)(^|[^a-z0-9]){spelled}\W{{0,3}}[=:>]")
+    remote = source.scope.remote
+    window = _recently(config) if remote else _ALWAYS
+    for table in tables:
+        texts = [column for column, kind in source.columns(table).items() if kind in ("string", "dynamic")]
+        holds = " or ".join(f"tostring({identifier(column)}) matches regex {label}" for column in texts)
+        if holds and _has_rows(source, table, window, config, holds):
+            return Check("ok", subject, f"It is a key or label in {table}.")
+    finding = f"It is no column, and no {'recent ' * remote}row has such a key or label, so it hides nothing."
+    if bag in columns:
+        return Check("note", subject, finding, "Check the key's spelling.")
+    return Check("fail", subject, finding, f"Correct it, or write a rare key as Column.key. {nearest(name, columns)}")
+
+
+def _recently(config: Config) -> Window:
+    end = now()
+    return Window(start=end - timedelta(days=min(1, config.limits.window_days)), end=end)
 
 
 def _check_table(source: Source, table: str, config: Config) -> Check:
@@ -67,20 +100,21 @@ def _check_table(source: Source, table: str, config: Config) -> Check:
     found = f"{len(columns)} columns"
     if not source.scope.remote:
         return Check("ok", subject, f"{found}.")
-    span, end = timedelta(days=min(1, config.limits.window_days)), now()
-    recent = f" in the last {format_duration(span)}" if time else ""
-    if _has_rows(source, table, Window(start=end - span, end=end), config):
+    window = _recently(config)
+    recent = f" in the last {format_duration(window.length)}" if time else ""
+    if _has_rows(source, table, window, config):
         return Check("ok", subject, f"{found}, and rows{recent}.")
     advice = "If you expect some, check the ingestion, the daily cap and any role that is limited to certain rows."
     return Check("note", subject, f"{found}, but no rows{recent}.", advice)
 
 
-def _has_rows(source: Source, table: str, window: Window, config: Config) -> bool:
+def _has_rows(source: Source, table: str, window: Window, config: Config, where: str = "") -> bool:
     from rca_azure.policy.calls import QueryCall, Scope, release
     from rca_azure.policy.decision import decide
     from rca_azure.policy.kql.literals import identifier
 
-    call = QueryCall(source.scope.name, f"{identifier(table)} | take 1 | count", window)
+    kept = f" | where {where}" if where else ""
+    call = QueryCall(source.scope.name, f"{identifier(table)}{kept} | take 1 | count", window)
     decision = decide(call, Scope({call.source: source.scope}, window, by_person=True), config)
     return bool(source.run(release(call, decision)).rows().to_numpy().any())
 

@@ -36,5 +36,10 @@ class PersonalColumns:
         return any(_folded(spelling) in self._folded for spelling in (name, renumbered, _ADDED_BY_KQL.sub("", name)))
 
 
+def is_spelling_of(column: str, declared: str) -> bool:
+    spellings = (_folded(declared), _folded(declared.rpartition(".")[2]))
+    return _folded(column) in spellings or _folded(_ADDED_BY_KQL.sub("", column)) in spellings
+
+
 def _folded(name: str) -> str:
     return _PUNCTUATION.sub("", name).casefold()

@@ -89,6 +89,16 @@ def test_doctor_only_notes_a_usual_table_that_is_absent_or_quiet(doctor, server,
     assert checks["store"].startswith("ok") and not list(home.rglob("0000*"))
 
 
+def test_doctor_fails_a_personal_column_that_matches_nothing(doctor, tmp_path):
+    (tmp_path / "T.csv").write_text('TimeGenerated,customer_id,Bag\n2026-03-01T00:00Z,c,"{""member"": 1}"\n')
+    names = ["CustomerId", "CustomerIdd", "Member", "Bag.rare"]
+    code, checks = doctor(sources={"x": {"kind": "files", "path": str(tmp_path / "T.csv"), "personal_columns": names}})
+    found = {subject.rpartition("/")[2]: line for subject, line in checks.items() if "personal_columns" in subject}
+    statuses = {name: line.partition(":")[0] for name, line in found.items()}
+    assert (code, statuses) == (1, {"CustomerIdd": "fail", "Member": "ok", "Bag.rare": "note"})
+    assert "Did you mean customer_id?" in found["CustomerIdd"]
+
+
 def test_manual_describes_every_key():
     schema, manual = Config.model_json_schema(), (Path(__file__).parents[2] / "docs" / "configuration.md").read_text()
     keys = {key for model in (schema, *schema["$defs"].values()) for key in model["properties"]}
