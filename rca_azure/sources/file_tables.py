@@ -38,12 +38,15 @@ class TableFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.head = read_arrow(path, declared_type, peek=True)
+        head = read_arrow(path, declared_type, peek=True)
+        # Prometheus's name for its metric column is one that KQL reserves.
+        self._renamed = {"__name__": "metric_name"} if "__name__" in head.column_names else {}
+        self.head = head.rename_columns(self._renamed).replace_schema_metadata(head.schema.metadata)
 
     @cached_property
-    def is_parquet(self) -> bool:
+    def reads_in_place(self) -> bool:
         with self.path.open("rb") as file:
-            return file.read(len(PARQUET_MAGIC)) == PARQUET_MAGIC
+            return file.read(len(PARQUET_MAGIC)) == PARQUET_MAGIC and not self._renamed
 
     @cached_property
     def sha256(self) -> str:
@@ -51,7 +54,7 @@ class TableFile:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
     def rows(self) -> pa.Table:
-        return self.head if is_whole(self.head) else read_arrow(self.path, declared_type)
+        return self.head if is_whole(self.head) else read_arrow(self.path, declared_type).rename_columns(self._renamed)
 
     def time_column(self) -> str | None:
         try:
@@ -65,7 +68,7 @@ def load(files: Sequence[TableFile]) -> Table:
     head = files[0].head
     # DuckDB would take a path with one of these characters for a pattern, and read other files.
     in_place = all(
-        file.is_parquet and file.head.schema == head.schema and not re.search(r"[*?\[]", str(file.path))
+        file.reads_in_place and file.head.schema == head.schema and not re.search(r"[*?\[]", str(file.path))
         for file in files
     )
     if in_place and with_times(head).schema == head.schema:

@@ -157,6 +157,13 @@ def test_outcomes_in_a_spreadsheets_language_are_read_and_others_are_quoted(expo
     assert "'broke' is neither true nor false" in ask(source, "odd").problem
 
 
+@pytest.mark.parametrize("name", ["rows.csv", "rows.parquet"])
+def test_the_metric_column_of_prometheus_gets_a_name_that_kql_allows(export, name):
+    rows = pd.DataFrame({"timestamp": NOON, "__name__": ["up"] * 2000})
+    source = export({name: rows if name.endswith("parquet") else rows.to_csv(index=False)})
+    assert ask(source, "rows", " | where metric_name == 'up' | count").frame.iloc[0, 0] == 2000
+
+
 def test_text_compared_with_a_number_gets_the_conversion(export):
     assert "toint(" in ask(export({"rows.csv": PORTAL}), "rows", " | where ResultCode >= 500").advice
 

@@ -178,7 +178,7 @@ def _recognise(name: str, time: str, columns: Columns, overrides: Overrides) -> 
 
 
 def _holds_readings(columns: Columns, overrides: Overrides) -> bool:
-    names_a_metric = overrides.metric in columns or "__name__" in columns or find_column(columns, METRIC_NAME, "string")
+    names_a_metric = overrides.metric in columns or find_column(columns, METRIC_NAME, "string")
     return overrides.value in columns or bool(names_a_metric and find_column(columns, ".*val(ue)?", *_NUMBER))
 
 
