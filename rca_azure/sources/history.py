@@ -121,6 +121,8 @@ def related(store: Store, opening: Investigation, on_data: Collection[str] | Non
     services = {service.lower() for service in opening.services}
     found = read_summaries(store, mentioning=filter(None, [opening.signature, *opening.services]))
     found = [summary for summary in found if on_data is None or set(on_data) & set(summary.lineages)]
+    # The notice that an alert is resolved carries its signature, and is no occurrence of it.
+    found = [summary for summary in found if summary.state not in _EARLY_EXITS]
     earlier = sorted((s for s in found if s.id != opening.id), key=lambda summary: summary.opened_at, reverse=True)
     recurrences, nearby = [], []
     for summary in earlier:

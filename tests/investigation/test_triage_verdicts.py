@@ -1,10 +1,12 @@
 import json
 from datetime import timedelta
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from rca_azure.times import iso
+from tests.support import cohorts
 from tests.support.services import ONSET, as_long, export, healthy_metrics, with_fault
 
 MIDDLE = ONSET + timedelta(minutes=10)
@@ -90,6 +92,47 @@ def test_a_second_fault_is_named_beside_the_finding(triage):
         "Provisional",
         ["Nothing here shows that cart accounts for the change in mail."],
     )
+
+
+def stored_text(home):
+    return "".join(path.read_text(errors="replace") for path in home.rglob("*") if path.is_file())
+
+
+@pytest.mark.parametrize(
+    ("column", "usual", "bad", "shown"),
+    [("AppRoleInstance", "web-1", "ann@example.com", "anon-email-"), ("AppVersion", None, "10.2.0.2", "10.2.0.2")],
+)
+def test_a_cohort_is_confirmed_whether_or_not_its_name_is_personal(triage, home, column, usual, bad, shown):
+    rows = cohorts.healthy_requests()
+    chosen = rows.AppRoleInstance == "web-1" if usual else rows.index % 3 == 0
+    rows[column] = rows[column].mask(chosen, bad) if usual else np.where(chosen, bad, "10.2.0.1")
+    rows.loc[chosen & (rows.TimeGenerated >= cohorts.ONSET) & (rows.index % 2 == 0), "Success"] = False
+    leader = triage(rows, cohorts.ONSET)["suspects"][0]
+    assert leader["target"].startswith(f"{column}={shown}") and leader["test"]["bearing"] == "supports"
+    assert "ann@example.com" not in stored_text(home)
+
+
+@pytest.mark.parametrize("label", ["10.1.2.3:443", "ann@example.com"])
+def test_a_series_is_confirmed_though_its_label_is_personal(triage, home, label):
+    rows = [as_long(healthy_metrics()).assign(peer="other"), as_long(with_fault("cart", "cpu", 90)).assign(peer=label)]
+    result = triage(pd.concat(rows))
+    assert (result["state"], result["suspects"][0]["target"]) == ("Provisional", "cart")
+    assert label.partition(":")[0] not in stored_text(home)
+
+
+@pytest.mark.parametrize("statuses", [("200", "500"), (200, 500), (200.0, 500.0)])
+def test_a_series_is_confirmed_whatever_the_type_of_its_label(triage, statuses):
+    rows = [as_long(healthy_metrics()), as_long(with_fault("cart", "requests", 5000))]
+    result = triage(pd.concat(part.assign(status=status) for part, status in zip(rows, statuses, strict=True)))
+    assert (result["state"], result["suspects"][0]["target"]) == ("Provisional", "cart")
+
+
+def test_a_column_named_with_an_address_is_a_lead_that_says_why_it_is_not_tested(triage, home):
+    panel = with_fault("cart", "cpu", 9).xs("cpu", axis=1, level="metric")
+    panel.columns = [f'cpu{{job="{service}", instance="10.1.2.3:9100"}}' for service in panel.columns]
+    leader = triage(panel.reset_index())["suspects"][0]
+    assert leader["target"] == "cart" and "cannot be tested" in leader["notes"][0]
+    assert "10.1.2.3" not in stored_text(home)
 
 
 def test_a_wide_table_with_odd_names_is_confirmed_too(triage):

@@ -8,8 +8,7 @@ import pandas as pd
 from rca_azure.config import Config
 from rca_azure.investigation.simulation import ONSET
 from rca_azure.policy.calls import QueryCall, Scope, release
-from rca_azure.policy.decision import decide
-from rca_azure.policy.redaction import Redactor
+from rca_azure.policy.query_calls import decide_query
 from rca_azure.sources.files import FileSource
 from rca_azure.times import Window
 
@@ -27,8 +26,8 @@ class GuardedFiles:
 
     def fetch(self, kql, window):
         call = QueryCall("export", kql, window)
-        decision = decide(call, Scope({"export": self.source.scope}, window), Config())
-        frame = Redactor(b"key").frame(self.source.run(release(call, decision)).rows())
+        decision = decide_query(call, Scope({"export": self.source.scope}, window), Config(), written_by_code=True)
+        frame = self.source.run(release(call, decision)).rows()
         self.replies.append((kql, window, frame))
         return frame
 

@@ -9,7 +9,6 @@ from rca_azure.errors import RcaError
 from rca_azure.investigation.case import Case
 from rca_azure.investigation.collecting.exposure import overlapping
 from rca_azure.record.models import Context, TimelineEntry
-from rca_azure.record.summary import stored_summary
 from rca_azure.sources.history import related
 from rca_azure.times import Window
 
@@ -28,11 +27,7 @@ def gather_leads(case: Case, alert: Alert | None) -> None:
     case.emit(*(Context(kind="overlap", locator=other.id, text=text) for other in others[-_MOST_OF_A_KIND:]))
     # An alert that names neither a service nor an error reads the same for any system.
     vague = not (alert and (state.investigation.services or alert.errors or alert.resources))
-    for lead in related(case.record.store, state.investigation, on_data=state.scope.lineages if vague else None):
-        # The notice that an alert is resolved carries its signature, and is no occurrence of it.
-        summary = stored_summary(case.record.store, lead.locator)
-        if summary and summary.state not in ("not_applicable", "insufficient_context"):
-            case.emit(lead)
+    case.emit(*related(case.record.store, state.investigation, on_data=state.scope.lineages if vague else None))
     if alert:
         _from_alert(case, alert)
     if state.investigation.project:

@@ -54,9 +54,11 @@ class MetricTable:
     def design(self, keys: Mapping[str, str], column: str) -> dict[str, object]:
         """The metric is a filter and no part of the cohort, so having seen its overall level spoils no test."""
         value = identifier(column)
-        filters = [f"tostring({identifier(key)}) == {literal(keys[key])}" for key in keys if key != self.service]
+        filters = [f"tostring({identifier(self.metric)}) == {literal(keys[self.metric])}"] if self.metric else []
+        filters += [f"isempty(tostring({identifier(label)}))" for label in self.labels if keys.get(label) == ""]
+        cohort = [key for key in keys if key == self.service or (key in self.labels and keys[key])]
         return {
-            "affected": {self.service: keys[self.service]} if self.service else {},
+            "affected": {key: keys[key] for key in cohort},
             "where": " and ".join(filters) or None,
             "mean": f"todouble({value}) / {identifier(self.count)}" if self.count else value,
         }
@@ -141,7 +143,7 @@ def _with_usable_labels(telemetry: Telemetry, table: MetricTable, window: Window
 
 
 def _grouping(table: MetricTable) -> str:
-    """A label is read as the text that a test's filter will compare."""
+    """Labels are read as text, so that one that is missing is empty whatever its type."""
     return ", ".join(
         f"{identifier(key)} = tostring({identifier(key)})" if key in table.labels else identifier(key)
         for key in table.keys

@@ -16,6 +16,7 @@ from rca_azure.investigation.requests import Screen
 from rca_azure.investigation.screening.onset import find_onset, within_data
 from rca_azure.investigation.screening.screen import screen
 from rca_azure.investigation.screening.suspects import Overrides, Suspect
+from rca_azure.policy.redaction import stand_in
 from rca_azure.record.hashing import digest
 from rca_azure.record.models import Evidence, Lead, Screened, TimelineEntry
 from rca_azure.record.state import next_id
@@ -101,7 +102,9 @@ def screened(case: Case, request: Screen) -> Screened:
             leader_is_clear=found.leader_is_clear,
             notes=[*notes, *found.notes],
         )
-    ).model_copy(update={"fingerprint": fingerprint})
+    )
+    leads = [_still_testable(lead) for lead in screening.suspects]
+    screening = screening.model_copy(update={"fingerprint": fingerprint, "suspects": leads})
     ranked = "; ".join(lead.target for lead in screening.suspects[:_MOST_SHOWN])
     evidence = Evidence(
         id=name,
@@ -126,6 +129,14 @@ def _lead(suspect: Suspect, still_arriving: bool) -> Lead:
         note = "Rows are still arriving, so its volume cannot be tested yet."
         suspect = replace(suspect, confirm=None, notes=(*suspect.notes, note))
     return Lead.model_validate(asdict(suspect))
+
+
+def _still_testable(lead: Lead) -> Lead:
+    """A test can look up a pseudonym among a cohort's values, but not within the name of a metric."""
+    if lead.confirm and stand_in(f"{lead.confirm.measure} {lead.confirm.where}"):
+        note = "The name of its series was redacted, so it cannot be tested. Export it with labels as columns."
+        return lead.model_copy(update={"confirm": None, "notes": [*lead.notes, note]})
+    return lead
 
 
 def _place_onset(case: Case, telemetry: _GuardedTelemetry, overrides: Overrides) -> str:

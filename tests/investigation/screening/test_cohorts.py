@@ -147,18 +147,13 @@ def test_ids_people_and_restated_outcomes_are_ignored_but_a_property_is_found(ro
     assert "UserId" not in "".join(kql for kql, _, _ in search.telemetry.replies)
 
 
-@pytest.mark.parametrize("value", ["ann@example.com", "web\0one"])
-def test_a_value_that_no_query_can_select_is_still_a_lead(rows, search, value):
+def test_a_value_that_no_query_can_select_is_still_a_lead(rows, search):
+    value = "web\0one"
     rows = rows.replace({"AppRoleInstance": {"web-1": value}})
     (suspect,) = search(failing(rows, after_onset(rows, AppRoleInstance=value)))
     assert suspect.target.startswith("AppRoleInstance=")
     assert value not in suspect.target
     assert suspect.confirm is None
-
-
-def test_a_version_with_four_parts_is_not_taken_for_an_address(rows, search):
-    rows["AppVersion"] = np.where(rows.index % 3, "10.2.0.1", "10.2.0.2")
-    assert targets(search(failing(rows, after_onset(rows, AppVersion="10.2.0.2")))) == ["AppVersion=10.2.0.2"]
 
 
 def test_weights_undo_a_sampler_that_starts_keeping_only_some_successes(rows, search):

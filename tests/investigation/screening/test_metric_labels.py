@@ -50,7 +50,7 @@ def test_a_failing_status_counts_as_errors_in_rates_and_in_totals(tmp_path, labe
 
 def test_the_test_reads_the_labelled_series_alone(tmp_path):
     leader = leader_of(tmp_path, by_status("status", "200", "500", 0.001))
-    assert leader.confirm.where == """tostring(['metric']) == "requests" and tostring(['status']) == "500\""""
+    assert leader.confirm.affected == {"service": "cart", "status": "500"}
 
 
 def test_the_count_and_total_of_a_latency_are_traffic(tmp_path):
@@ -68,7 +68,7 @@ def test_idle_time_does_not_cancel_busy_time(tmp_path):
 @pytest.mark.parametrize("label", ["pod", "colour"])
 def test_a_fault_is_followed_across_a_label_that_changes_at_the_onset(tmp_path, label):
     leader = leader_of(tmp_path, as_long(FAULT).assign(**{label: np.where(LATE, "green", "blue")}))
-    assert (leader.target, leader.moved[0].what) == ("cart", "cpu") and label not in leader.confirm.where
+    assert (leader.target, leader.moved[0].what) == ("cart", "cpu") and leader.confirm.affected == {"service": "cart"}
 
 
 def test_a_label_that_names_each_row_is_averaged_over_with_a_note(tmp_path):

@@ -133,7 +133,7 @@ class Reader:
         return f"bin(iff({self._is_after()}, {within(Slots.BEFORE)}, {within(0)}), 1)"
 
     def _grouping(self, keys: Mapping[str, str]) -> str:
-        named = (f"{_alias(self.table, index, name)} = {key}" for index, (name, key) in enumerate(keys.items()))
+        named = (f"Key{index} = {key}" for index, key in enumerate(keys.values()))
         return ", ".join([f"IsAfter = {self._is_after()}", *named])
 
     def _text(self, name: str) -> str:
@@ -175,17 +175,12 @@ def log_duration(table: RequestTable) -> str:
     return f"log({identifier(str(table.duration))} + {1 if table.in_milliseconds else 0.001})"
 
 
-def _alias(table: RequestTable, index: int, name: str) -> str:
-    # The redactor goes by a column's name to tell the version 2.4.1.0 from an address.
-    return f"Key{index}Version" if table.facet(name) == "version" else f"Key{index}"
-
-
 def _listed(values: Sequence[str]) -> str:
     return ", ".join(map(literal, values))
 
 
 def _assemble(table: RequestTable, reply: pd.DataFrame, names: Sequence[str]) -> Cube:
-    keys = reply[[_alias(table, index, name) for index, name in enumerate(names)]].fillna(UNNAMED).astype(str)
+    keys = reply[[f"Key{index}" for index in range(len(names))]].fillna(UNNAMED).astype(str)
     keys = keys.replace("\0", "\N{REPLACEMENT CHARACTER}", regex=True)  # No KQL literal can hold a NUL.
     cells = keys.groupby(list(keys)).ngroup().to_numpy(np.intp) if names else np.zeros(len(reply), np.intp)
     _, first = np.unique(cells, return_index=True)

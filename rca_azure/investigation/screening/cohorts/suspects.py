@@ -21,7 +21,7 @@ MISSING = "missing telemetry"
 _BEFORE, _AFTER = slice(Slots.BEFORE), slice(Slots.BEFORE, None)
 # Neither names a fault, so each yields to a rise of even modest size that is well supported.
 _GAP_WEIGHT, _SHIFT_WEIGHT = 0.2, 0.02
-_REDACTED = "Its value was redacted, so no query can select it. Look it up in the source."
+_UNSELECTABLE = "Its value holds a character that no query can select. Look it up in the source."
 _NEXT_TESTS: dict[Facet, str] = {
     "version": "Read the exceptions of {} and its changes since the last version; roll one instance back and watch it.",
     "target": "Check the load, limits and recent changes of {} on its own side.",
@@ -38,7 +38,7 @@ def from_finding(finding: Finding, course: Course, slots: Slots) -> Suspect:
     lasting = _lasting(finding, course)
     beyond_chance = -math.expm1(-finding.support / 10)
     beyond_drift = float(np.clip(math.log(measure.lift(finding.cells), measure.least_lift) - 1, 0.01, 1))
-    design, covers = (None, _REDACTED) if _is_redacted(course) else confirming_design(finding)
+    design, covers = (None, _UNSELECTABLE) if _is_unselectable(course) else confirming_design(finding)
     aliases = [twin for twin in finding.twins if _facets(cube.table, twin) == _facets(cube.table, terms)]
     twins = [twin for twin in finding.twins if twin not in aliases]
     notes = [
@@ -57,7 +57,7 @@ def from_finding(finding: Finding, course: Course, slots: Slots) -> Suspect:
         share=_share(measure, excess),
         twins=tuple(map(spell, twins)),
         notes=tuple(filter(None, notes)),
-        series=() if _is_redacted(course) else _level_series(measure, target, course, slots),
+        series=() if _is_unselectable(course) else _level_series(measure, target, course, slots),
         min_effect=expected_effect(finding, design) / 4 if design else 0.0,
     )
 
@@ -116,7 +116,7 @@ def is_burst(finding: Finding, course: Course) -> bool:
 
 def _lasting(finding: Finding, course: Course) -> float:
     """Near 1 for a rise that holds through most of the window or is there at its end; near 0 for a burst."""
-    if _is_redacted(course):
+    if _is_unselectable(course):
         return 1.0
     amounts, requests = (part[_AFTER].reshape(4, -1).sum(axis=1) for part in finding.measure.parts(course.inside))
     rises = (ratio(amounts, requests) - finding.usual)[requests > 0]
@@ -125,7 +125,7 @@ def _lasting(finding: Finding, course: Course) -> float:
     return float(np.clip(max(np.median(rises), rises[-1]) / rises.mean(), 0, 1))
 
 
-def _is_redacted(course: Course) -> bool:
+def _is_unselectable(course: Course) -> bool:
     return not course.inside.rows.any()
 
 
@@ -141,7 +141,7 @@ def _movements(finding: Finding, course: Course, slots: Slots) -> tuple[Movement
     was = finding.usual if cube.new_terms(finding.terms) else measure.level(cube.before, inside)
     now = measure.level(cube.after, inside)
     at = None
-    if not _is_redacted(course):
+    if not _is_unselectable(course):
         amounts, requests = measure.parts(course.inside)
         slot = _crossing(amounts, requests, was, now)
         at = slots.start(slot).replace(microsecond=0)
