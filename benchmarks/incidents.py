@@ -88,7 +88,10 @@ def run_triage(files: Sequence[Path], **windows: object) -> Answer:
             services.service_suspect(ranked)
     seconds = time.process_time() - started
     targets = [suspect["target"] for suspect in result["suspects"]]
-    return Answer(targets, seconds, result["state"] == "Provisional", ranker.call_args.args[0], whole_seconds)
+    # A clear leader is also ranked a day earlier, which is not what the answer rests on.
+    seen = [call.args[0] for call in ranker.call_args_list if call.args[0].panels]
+    latest = max(seen, key=lambda one: one.panels[0].grid.explored.end, default=ranker.call_args.args[0])
+    return Answer(targets, seconds, result["state"] == "Provisional", latest, whole_seconds)
 
 
 def run_peer(scorer: Callable[..., dict], incident: Incident) -> Answer:

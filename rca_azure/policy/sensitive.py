@@ -26,6 +26,8 @@ _SECRET_SETTING = re.compile(
     r"(?i)(?:(?P<password>[_.:-]pass)|(?P<key>(?<!cache|group)(?<!partition)(?<!public)(?<!routing)[_.:-]key))$"
 )
 _VERSION_BEFORE = re.compile(r"(?i)(?:(?:version|release|build|\bver)s?(?: in| is| from| to)?\W{0,7}|[a-z]/)$")
+# What follows "Failed to acquire token:" is often the very cause.
+_DIAGNOSIS = re.compile(r"(?:(?:AADSTS|IDX)\d{5,9}|(?:[A-Z][a-z]{1,15}){1,6}(?:Credential|Exception|Error))[.,:]?")
 _OCTET = r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
 _QUOTED = r"""(?:\\*+["']|\{)"""
 UNTIL_ITS_QUOTE = (
@@ -100,8 +102,11 @@ def _is_product(match: re.Match[str]) -> bool:
 def _is_random(match: re.Match[str]) -> bool:
     """Tells `token: 9f8a7b6c5d` from `token: expired`, which an investigator needs to read."""
     value = match["value"]
-    prose = match.string[match.start("value") - 1] in ": " and value.rstrip(".,").replace("-", "").isalpha()
-    return not (prose and len(value) < 20) and not (value.isdigit() and len(value) < 8)
+    if match.string.endswith("PublicKey", 0, match.start("name")):  # Part of an assembly's name in a stack trace.
+        return False
+    is_word = len(value) < 20 and value.rstrip(".,").replace("-", "").isalpha()
+    prose = match.string[match.start("value") - 1] in ": " and (is_word or _DIAGNOSIS.fullmatch(value))
+    return not prose and not (value.isdigit() and len(value) < 8)
 
 
 def _is_not_code(match: re.Match[str]) -> bool:

@@ -135,6 +135,24 @@ def test_a_column_named_with_an_address_is_a_lead_that_says_why_it_is_not_tested
     assert "10.1.2.3" not in stored_text(home)
 
 
+@pytest.mark.parametrize(("latency", "state"), [(40, "Inconclusive"), (400, "Provisional")])
+def test_cpu_that_only_follows_a_surge_is_no_finding(triage, latency, state):
+    surge = with_fault("cart", "cpu", 9, metrics=with_fault("cart", "requests", 2250))
+    result = triage(as_long(with_fault("cart", "latency", latency, metrics=surge)))
+    assert (result["state"], result["suspects"][0]["target"]) == (state, "cart")
+
+
+@pytest.mark.parametrize(("column", "ok", "bad"), [("httpStatus_d", 200.0, 502.0), ("httpStatusCode_s", "200", "429")])
+def test_a_gateway_log_is_read_by_its_suffixed_columns_and_its_seconds_are_not_called_ms(triage, column, ok, bad):
+    rows = cohorts.healthy_requests()
+    failed = (rows.AppRoleInstance == "web-1") & (rows.TimeGenerated >= cohorts.ONSET)
+    log = {"origin_s": rows.AppRoleInstance, column: np.where(failed, bad, ok), "timeTaken_d": 0.1 + failed}
+    result = triage(rows[["TimeGenerated"]].assign(**log), cohorts.ONSET)
+    moved = [movement for suspect in result["suspects"] for movement in suspect["moved"]]
+    assert result["suspects"][0]["target"] == "origin_s=web-1"
+    assert {movement["unit"] for movement in moved} == {"share", ""}
+
+
 def test_a_wide_table_with_odd_names_is_confirmed_too(triage):
     metrics = with_fault("cart", "cpu", 9)
     result = triage(metrics.set_axis([f"{s}-api_{m} (p-90)" for s, m in metrics.columns], axis=1).reset_index())

@@ -120,6 +120,7 @@ DENIED = {
         ".execute database script <| T",
         ".show queries",
     ],
+    "cannot read parse-kv": ["T | parse-kv Message as (reason: string)"],
     "does not parse": [
         *(f"{before}.drop table T" for before in ["// note\n", "\ufeff", "\u200b", "#connect x\n", "T;\n", " \t"]),
         "--\nselect * from T",

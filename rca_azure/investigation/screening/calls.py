@@ -148,7 +148,9 @@ def read_requests(
         busy = float(events[grid.before :].sum() * 60 / grid.explored.length.total_seconds())
         if table.duration:
             design = select | {"mean": identifier(table.duration)}
-            signal = Signal(service, "mean duration", "latency", design, caller, "ms", busy)
+            signal = Signal(
+                service, "mean duration", "latency", design, caller, "ms" if table.in_milliseconds else "", busy
+            )
             series.append((signal, ratio(cells["rca_time"][row], events)))
         if failing := _failure_measure(table):
             signal = Signal(service, "failure rate", "errors", select | failing, caller, "share", busy)

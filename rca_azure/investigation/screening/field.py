@@ -71,7 +71,7 @@ class Field:
 
         strength = np.concatenate([shift.strength for shift in shifts])
         # A duration averaged over counted events is sound at any volume: one call that took seconds did take them.
-        timed_calls = np.array([signal.unit == "ms" for signal in signals])
+        timed_calls = np.array([signal.role == "latency" and signal.per_minute is not None for signal in signals])
         erratic = np.isin(self.roles, ("errors", "latency", "silence")) & ~timed_calls
         strength *= np.where(erratic, self._volume()[self.owner], 1.0)
         strength = self._without_common_waits(strength)

@@ -189,11 +189,11 @@ def _failure(columns: Columns) -> str | None:
     # The classic schema keeps success as the text True or False.
     if flag := find_column(columns, _SUCCESS, "string"):
         return f"tobool({identifier(flag)}) == false"
-    if status := find_column(columns, OUTCOME, "long"):
-        return f"{identifier(status)} >= 500"
+    if status := find_column(columns, OUTCOME, *_NUMBER):
+        return f"({identifier(status)} >= 500 or {identifier(status)} == 429)"
     if status := find_column(columns, OUTCOME, "string"):
         column = identifier(status)
-        return f"({column} startswith '5' or {column} in~ ('error', 'failed', 'failure', 'timeout'))"
+        return f"({column} startswith '5' or {column} in~ ('429', 'error', 'failed', 'failure', 'timeout'))"
     return None
 
 
@@ -217,4 +217,5 @@ def find_column(columns: Columns, pattern: str, *types: str) -> str | None:
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"[^a-z0-9]", "", name.lower())
+    """AzureDiagnostics adds a letter for the type, as in httpStatus_d."""
+    return re.sub(r"_[sdbg]$|[^a-z0-9]", "", name.lower())

@@ -14,7 +14,8 @@ from rca_azure.investigation.screening.roles import named_roles, role_of
 SERVICE_NAMES = (
     r"(app|cloud)?role(name)?|(micro)?service(name|id)?|svc",
     r"(app|application|component|workload|deployment|job|entity)(name)?",
-    r"(container|pod|computer|host|node|machine|server|resource|instance)(name|id)?",
+    r"(container|pod|computer|host|node|machine|server|resource|instance)(name)?",
+    r"(container|pod|computer|host|node|machine|server|resource|instance)id",
 )
 _SELECTOR = re.compile(r"([^{}]*)\{(.*)\}")
 _LABEL = re.compile(r'\b(\w+)="([^"]*)"')

@@ -11,11 +11,11 @@ import numpy as np
 
 from rca_azure.investigation.screening.layout import OUTCOME, find_column
 from rca_azure.investigation.screening.metric_names import Name
-from rca_azure.investigation.screening.panel import Floats, Grid, Signal, ratio
+from rca_azure.investigation.screening.panel import Floats, Grid, Panel, Signal, panel_of, ratio
 from rca_azure.investigation.screening.roles import Role, role_of
 
-_FAILING = re.compile(r"(?i)5(\d\d(\.0)?|xx)|error|fail(ed|ure)|timeout")
-_NAMED_AS_TOTAL = re.compile(r"(?i)(total|_sum|_bucket)$")
+_FAILING = re.compile(r"(?i)(5\d\d|429)(\.0)?|5xx|error|fail(ed|ure)|timeout")
+_HISTOGRAM_PART = re.compile(r"[_.](sum|count|bucket)$")
 _HISTOGRAM_SUM = re.compile(r"(?i)([_.])sum(?=$|\{| per second)")
 
 Series = tuple[Signal, Floats]
@@ -33,7 +33,7 @@ def as_signals(measured: Sequence[Measured], grid: Grid, service_column: str | N
     families: dict[tuple[str, str], list[Measured]] = defaultdict(list)
     for one in measured:
         families[one.name.service, one.name.metric].append(one)
-    series = _with_histogram_means([each for family in families.values() for each in _labelled(family, grid)])
+    series = [each for family in families.values() for each in _labelled(family, grid)]
     return series + _silences(series, service_column)
 
 
@@ -46,7 +46,8 @@ def as_rate(values: Floats, metric: str, grid: Grid, judged_on: int) -> Floats |
         return None
     # A gauge can climb through a whole baseline, but later it also sinks, where a restart would lose most of a total.
     sinks = (gains < 0) & (gains > -values[present[:-1]] / 4)
-    if not _NAMED_AS_TOTAL.search(metric) and ((known > 0).mean() < 0.9 or sinks.sum() > 2 + len(known) // 50):
+    grows = (known > 0).mean() >= (0.2 if _HISTOGRAM_PART.search(metric) else 0.9)
+    if not metric.lower().endswith("total") and (not grows or sinks.sum() > 2 + len(known) // 50):
         return None
     seconds = np.diff([grid.start_of(int(bucket)).timestamp() for bucket in present])
     rates = np.full(values.shape, np.nan)
@@ -94,18 +95,26 @@ def _role(name: Name) -> Role:
     return "other" if any(value in ("idle", "free") for value in name.labels.values()) else role
 
 
-def _with_histogram_means(series: list[Series]) -> list[Series]:
-    """A histogram's sum follows the traffic until it is divided by its count."""
-    by_name = {(signal.service, signal.measure): values for signal, values in series}
+def with_histogram_means(panels: Sequence[Panel]) -> Iterator[Panel]:
+    """A histogram's sum follows the traffic until it is divided by its count, which may be in another table."""
+    by_name = {
+        (panel.grid, signal.service, signal.measure): values
+        for panel in panels
+        for signal, values in zip(panel.signals, panel.values, strict=True)
+        if "count" in signal.measure
+    }
 
-    def mean_of(signal: Signal, values: Floats) -> Series:
-        stem = _HISTOGRAM_SUM.sub("", signal.measure).removesuffix(" per second")
-        counts = by_name.get((signal.service, _HISTOGRAM_SUM.sub(r"\1count", signal.measure)))
+    def mean_of(grid: Grid, signal: Signal, values: Floats) -> Series:
+        stem, is_sum = _HISTOGRAM_SUM.subn("", signal.measure)
+        counts = by_name.get((grid, signal.service, _HISTOGRAM_SUM.sub(r"\1count", signal.measure))) if is_sum else None
+        stem = stem.removesuffix(" per second")
         if counts is None or (role := role_of(stem.partition("{")[0])) == "traffic":
             return signal, values
         return Signal(signal.service, f"mean {stem}", role, None), ratio(values, counts)
 
-    return [mean_of(*one) if _HISTOGRAM_SUM.search(one[0].measure) else one for one in series]
+    for panel in panels:
+        series = [mean_of(panel.grid, *one) for one in zip(panel.signals, panel.values, strict=True)]
+        yield panel_of(panel.table, panel.grid, series)
 
 
 def _silences(series: Sequence[Series], service_column: str | None) -> list[Series]:

@@ -12,7 +12,7 @@ from rca_azure.investigation.screening.layout import METRIC_NAME, OUTCOME, Colum
 from rca_azure.investigation.screening.metric_names import SERVICE_NAMES, Name, name_series
 from rca_azure.investigation.screening.metric_series import Measured, as_signals
 from rca_azure.investigation.screening.panel import BUCKET, Floats, Grid, Panel, panel_of, plan_grid, spread
-from rca_azure.investigation.screening.roles import named_roles, role_of
+from rca_azure.investigation.screening.roles import counts_events, named_roles, role_of
 from rca_azure.investigation.screening.suspects import Overrides, Telemetry
 from rca_azure.policy.kql.literals import identifier, literal
 from rca_azure.times import Window
@@ -46,10 +46,15 @@ class MetricTable:
     """Set where the value is a sum of this many readings."""
     labels: tuple[str, ...] = ()
     """Further columns, such as a route or a status, that tell one service's series of one metric apart."""
+    total: str | None = None
+    """The column that sums a row's samples, which is the one to read for a metric that counts events."""
 
     @property
     def keys(self) -> list[str]:
         return [column for column in (self.service, self.metric, *self.labels) if column]
+
+    def is_total(self, keys: Mapping[str, str]) -> bool:
+        return bool(self.total and self.metric and counts_events(keys[self.metric]))
 
     def design(self, keys: Mapping[str, str], column: str) -> dict[str, object]:
         """The metric is a filter and no part of the cohort, so having seen its overall level spoils no test."""
@@ -60,7 +65,9 @@ class MetricTable:
         return {
             "affected": {key: keys[key] for key in cohort},
             "where": " and ".join(filters) or None,
-            "mean": f"todouble({value}) / {identifier(self.count)}" if self.count else value,
+            "mean": f"todouble({value}) / {identifier(self.count)}"
+            if self.count and not self.is_total(keys)
+            else value,
         }
 
     def average(self, column: str) -> str:
@@ -89,7 +96,8 @@ def metric_table(name: str, time: str, columns: Columns, overrides: Overrides) -
     if value and (metric or value == overrides.value):
         is_sum = find_column({value: "real"}, _VALUE_NAMES[0])
         count = find_column(columns, _VALUE_COUNT, *_NUMBER) if is_sum else None
-        return MetricTable(name, time, service, metric if metric != service else None, (value,), count, labels)
+        total = value if count else None if overrides.value else find_column(columns, "total", *_NUMBER)
+        return MetricTable(name, time, service, metric if metric != service else None, (value,), count, labels, total)
     numbers = [number for number in numbers if number not in labels]
     return MetricTable(name, time, service, None, tuple(numbers), labels=labels) if numbers else None
 
@@ -159,11 +167,15 @@ def fetch_readings(telemetry: Telemetry, table: MetricTable, grid: Grid) -> Iter
     for offset in range(0, len(table.values), _COLUMNS_A_QUERY):
         columns = table.values[offset : offset + _COLUMNS_A_QUERY]
         averages = ", ".join(f"rca_{place} = {table.average(column)}" for place, column in enumerate(columns))
+        averages += f", rca_total = avg({identifier(table.total)})" if table.total else ""
         kql = f"{identifier(table.name)} | {grid.numbering(table.time)} | summarize {averages} by {by}"
         labels, matrices = spread(telemetry.fetch(kql, grid.window), table.keys, grid)
         for row, label in enumerate(labels):
-            for place, column in enumerate(columns):
-                yield dict(zip(table.keys, map(str, label), strict=True)), column, matrices[f"rca_{place}"][row]
+            keys = dict(zip(table.keys, map(str, label), strict=True))
+            if table.total and table.is_total(keys):
+                yield keys, table.total, matrices["rca_total"][row]
+            else:
+                yield from ((keys, column, matrices[f"rca_{place}"][row]) for place, column in enumerate(columns))
 
 
 def _right_way_round(table: MetricTable, readings: Sequence[Reading]) -> MetricTable:

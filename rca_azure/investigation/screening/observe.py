@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from rca_azure.errors import InputError, nearest
 from rca_azure.investigation.screening import calls, metrics
 from rca_azure.investigation.screening.layout import RequestTable, request_tables
+from rca_azure.investigation.screening.metric_series import with_histogram_means
 from rca_azure.investigation.screening.panel import Panel
 from rca_azure.investigation.screening.roles import role_of
 from rca_azure.investigation.screening.suspects import Overrides, Telemetry
@@ -77,7 +78,7 @@ def observe(
             unused.append(name)
     if unused:
         notes.append(f"Not screened, for lack of times with outcomes or numbers: {', '.join(unused)}.")
-    return Observations(tuple(panels), frozenset(edges), tuple(notes))
+    return Observations(tuple(with_histogram_means(panels)), frozenset(edges), tuple(notes))
 
 
 def _layouts(

@@ -12,16 +12,18 @@ Role = Literal["success", "errors", "latency", "outbound", "cpu", "memory", "tra
 # The first match wins, since "request errors" are errors and "cpu time" is no latency.
 _WORDS: dict[Role, str] = {
     "other": r"\b(free|idle|available|remaining|limits?|uptime)\b",
-    "errors": r"\b(err|fail|exception|5xx|4xx|retrans|restart|timeout|drop|oom|crash|reject|unhealthy)",
-    "cpu": r"cpu|processor",
+    "errors": r"[45]xx|\b(err|fail|exception|retrans|restart|timeout|drop|oom|crash|reject|unhealthy)",
+    "cpu": r"cpu|processor|^utilization percentage$",
     "memory": r"\b(mem|rss|heap|working set|private bytes)",
     "latency": r"latenc|\b(lat|duration|elapsed|delay|m?rt|(response|execution) time|p[59]\d)\b",
     "success": r"\b(success|availability|healthy|up\b)",
-    "traffic": r"\b(req|[rqt]ps|ops|workload|throughput|calls?\b|hits|net|rx|tx|syscall|traffic|receive|transmit)",
+    "traffic": r"[23]xx|\b(req|[rqt]ps|ops|workload|throughput|calls?\b|hits|net|[rt]x|syscall|traffic"
+    r"|receive|transmit)",
 }
 _OUTBOUND = r"\b(client|outbound|outgoing|egress|dependency|upstream)\b"
 # A histogram's count and sum follow the traffic, whatever it measures.
 _TALLY = r"\b(count|sum|bucket)$"
+_ALREADY_RELATIVE = r"(?i:rate|ratio\b|percent|queue|time|size)|[%/] ?(?i:s|sec|$)|^%|Per[A-Z]|[ _]per[ _]|[rqt]ps"
 
 
 @lru_cache(maxsize=4096)
@@ -32,6 +34,11 @@ def role_of(metric: str) -> Role:
     if role == "latency" and re.search(_TALLY, words):
         return "traffic"
     return "outbound" if role == "latency" and re.search(_OUTBOUND, words) else role
+
+
+def counts_events(metric: str) -> bool:
+    """Such a metric is a total. The average of its samples may be 1 however many there are."""
+    return role_of(metric) in ("errors", "traffic") and not re.search(_ALREADY_RELATIVE, metric)
 
 
 def named_roles(names: set[str]) -> float:

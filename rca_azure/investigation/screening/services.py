@@ -16,6 +16,7 @@ from rca_azure.times import format_duration, iso
 MATERIAL = 1.5
 """The score of a level about four and a half times as far from usual as the baseline's spikes."""
 _SLIGHT = 0.3
+_AMOUNTS = ("cpu", "memory", "errors", "other")
 _CLEAR_SCORE = 2.5
 CLEAR_LEAD = 1.0
 """Scores are logarithms, so this is a change 2.7 times the runner-up's."""
@@ -40,7 +41,19 @@ def leads_clearly(ranked: Sequence[Ranked]) -> bool:
     leader, main = ranked[0], ranked[0].evidence[0].signal
     if main.caller and main.role != "own time" and not leader.felt:
         return False
-    return leader.score >= max(_CLEAR_SCORE, ranked[1].score + CLEAR_LEAD)
+    return not _follows_load(leader) and leader.score >= max(_CLEAR_SCORE, ranked[1].score + CLEAR_LEAD)
+
+
+def _follows_load(ranked: Ranked) -> bool:
+    """Whether all that rose are amounts, such as CPU time or a count of errors, and in step with its traffic."""
+
+    def growth(evidence: Evidence) -> float:
+        return evidence.after / evidence.before if evidence.before > 0 else np.inf
+
+    load = next((growth(each) for each in ranked.evidence if each.signal.role == "traffic"), 0.0)
+    risen = [each for each in ranked.evidence if each.signal.role != "traffic" and each.strength > _SLIGHT]
+    amounts = all(each.signal.role in _AMOUNTS and each.signal.unit != "share" for each in risen)
+    return bool(risen and amounts and 2 <= load < np.inf and all(growth(each) < 2 * load for each in risen))
 
 
 def service_suspect(ranked: Ranked) -> Suspect:
@@ -79,8 +92,10 @@ def _notes(ranked: Ranked, *, testable: bool) -> Iterator[str]:
     main = ranked.evidence[0]
     if ranked.explained_by:
         yield f"Its calls to {ranked.explained_by} account for most of this."
+    elif _follows_load(ranked):
+        yield "Its traffic rose about as much, and it did not slow down, so this may be load and no fault."
     elif main.strength <= _SLIGHT:
-        yield "This is little more than its baseline also shows."
+        yield "This is little more than its baseline or the other services show."
     if not testable and main.signal.measure.endswith(" per second"):
         yield "A running total cannot be tested; export its rate to have this confirmed."
     if ranked.score >= MATERIAL:

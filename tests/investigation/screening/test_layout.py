@@ -55,7 +55,11 @@ def test_classic_dependencies_are_known_by_their_columns_whatever_the_table_is_c
 
 def test_a_plain_access_log_fails_on_server_errors():
     table = recognise({"host": "string", "status": "long", "latency_ms": "real", "api_key": "string"})
-    assert (table.failure, table.duration, table.dimensions) == ("['status'] >= 500", "latency_ms", ("host",))
+    assert (table.failure, table.duration, table.dimensions) == (
+        "(['status'] >= 500 or ['status'] == 429)",
+        "latency_ms",
+        ("host",),
+    )
 
 
 def test_counts_of_requests_are_evidence_and_not_sampling_weights():

@@ -76,10 +76,12 @@ def test_a_label_that_names_each_row_is_averaged_over_with_a_note(tmp_path):
     assert screening.suspects[0].target == "cart" and "averaged over ticket" in screening.notes[0]
 
 
-def test_a_histogram_gives_its_mean_and_more_traffic_is_no_latency(tmp_path):
+@pytest.mark.parametrize("apart", [False, True])
+def test_a_histogram_gives_its_mean_and_more_traffic_is_no_latency(tmp_path, apart):
     wide = with_fault("mail", "requests", 500, metrics=with_fault("cart", "latency", 900)).stack("service")
     totals = pd.DataFrame({"duration_sum": wide.latency * wide.requests, "duration_count": wide.requests})
-    leader = leader_of(tmp_path, running(totals.reset_index().melt(["timestamp", "service"], var_name="metric")))
+    rows = running(totals.reset_index().melt(["timestamp", "service"], var_name="metric"))
+    leader = screened(tmp_path, **dict(list(rows.groupby("metric"))) if apart else {"metrics": rows}).suspects[0]
     assert (leader.target, leader.moved[0].what) == ("cart", "mean duration")
     assert (leader.moved[0].before, leader.moved[0].after) == pytest.approx((40, 900), rel=0.1)
 

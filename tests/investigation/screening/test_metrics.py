@@ -78,6 +78,18 @@ def test_each_layout_gives_the_same_finding(tmp_path, layout):
     assert (leader.moved[0].before, leader.moved[0].after) == pytest.approx((0.2, 5), rel=0.1)
 
 
+@pytest.mark.parametrize(("metric", "after"), [("Http5xx", 250), ("ErrorRate", 1), ("HttpResponseTime", 1)])
+@pytest.mark.parametrize("columns", [("Total", "Count", "Average"), ("Sum", "ItemCount")])
+def test_a_count_of_events_is_read_as_its_total_and_any_other_metric_as_its_average(tmp_path, columns, metric, after):
+    rows = as_long(with_fault("cart", "cpu", 250)).query("metric == 'cpu'").assign(metric=metric)
+    samples = rows.pop("value").clip(lower=1)
+    average = np.where(samples > 1, 1.0, 0.1)
+    rows = rows.assign(**dict(zip(columns, (samples * average, samples, average), strict=False)))
+    leader = screened(tmp_path, metrics=rows).suspects[0]
+    assert (leader.target, leader.moved[0].after) == ("cart", pytest.approx(after, rel=0.1))
+    assert (leader.confirm.mean == columns[0]) == (after == 250)
+
+
 def test_overrides_name_the_columns(tmp_path):
     rows = named("timestamp", "a", "b", "c").assign(service="shop", metric="any", value=1.0)
     overrides = Overrides(service="a", metric="b", value="c")
@@ -129,6 +141,8 @@ def test_wide_names_are_cut_where_both_halves_recur():
         ("container_memory_working_set_bytes", "memory"),
         ("Available MBytes", "other"),
         ("requests/failed", "errors"),
+        ("Http5xx", "errors"),
+        ("UtilizationPercentage", "cpu"),
         ("http.client.request.duration", "outbound"),
         ("http_request_duration_seconds_count", "traffic"),
         ("ServerLatencyP99", "latency"),
