@@ -68,14 +68,23 @@ def without_clutter(cells: pa.Table) -> pa.Table:
         ]
     )
     if len(cells) > 1 and _is_total(cells.column(0)):
-        cells = cells[:-1]
+        cells = _recoded(cells[:-1])
     matches = []
     # One column without a match settles it, and a coded one does so soonest.
     for name, column in sorted(zip(cells.column_names, cells.columns, strict=True), key=_is_uncoded):
         matches.append(_among(column, "", name))
         if not pc.any(matches[-1]).as_py():
             return cells
-    return cells.filter(pc.invert(reduce(pc.and_, matches))) if matches else cells
+    return _recoded(cells.filter(pc.invert(reduce(pc.and_, matches)))) if matches else cells
+
+
+def _recoded(cells: pa.Table) -> pa.Table:
+    """A coded column is typed by its distinct cells, among which those of dropped rows would remain."""
+    columns = [
+        pc.dictionary_encode(column.cast(pa.string())) if pa.types.is_dictionary(column.type) else column
+        for column in cells.columns
+    ]
+    return pa.table(columns, names=cells.column_names)
 
 
 def _is_uncoded(named: tuple[str, pa.ChunkedArray]) -> bool:

@@ -214,3 +214,9 @@ def test_any_text_gives_a_table_or_one_of_our_errors(text):
         assert isinstance(read(text), pd.DataFrame)
     except CompanionsError as error:
         assert error.advice
+
+
+@pytest.mark.parametrize("clutter", ["Total,9000\n", "time,code\n"])
+def test_a_dropped_row_leaves_no_trace_in_columns_that_repeat_themselves(clutter):
+    clean = "time,code\n" + "2026-03-01T12:00:00Z,200\n2026-03-01T12:01:00Z,500\n" * 20
+    pd.testing.assert_frame_equal(read(clean + clutter), read(clean))
