@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from rca_azure.investigation.budget import ASK_FOR_COST, lacks_cost_decision
 from rca_azure.investigation.case import Case
-from rca_azure.record.status import missing_reviews, signing_step, state_of
+from rca_azure.record.status import review_step, state_of
 
 LONGEST_BODY = 7000
 _LONGEST_LACKS = 900
@@ -38,7 +38,7 @@ def reply(case: Case, body: str) -> Reply:
         lines.append("Next: nothing is collected. Tell the user why.")
     elif stands == "Complete":
         lines.append("Next: nothing. For new evidence, call open with this ID as predecessor.")
-    elif missing_reviews(case.record) and (step := signing_step(case.record)):
+    elif step := review_step(case.record):
         post = "post the message above, unchanged" if case.operation == "report" else "Post the message from report"
         lines.append(f"Next: {post}. {step}")
     else:

@@ -14,7 +14,6 @@ from rca_azure.investigation.screening.operation import screened
 from rca_azure.record.log import Record
 from rca_azure.record.models import Lead, Screened
 from rca_azure.record.retention import discard
-from rca_azure.record.state import State
 
 if TYPE_CHECKING:
     from rca_azure.investigation.intake.alerts import Alert
@@ -44,7 +43,7 @@ def triage(caller: Caller, opening: Open, layout: dict[str, Any], alert: Alert |
     leads = _contenders(screening)
     _propose(caller, name, leads)
     _confirm(caller, name, screening, leads)
-    if screening.holdout and not _is_settled(Record.load(caller.store, name).state, leads):
+    if screening.holdout and not _is_settled(caller, name, leads):
         # The tests have run, so the hold-out may now help to order the leads. It can confirm no new one.
         caller.progress("Ordering the leads on all the data")
         _propose(caller, name, _screen(caller, request.model_copy(update={"hold_out": False})).suspects[:1])
@@ -65,10 +64,12 @@ def _rivals(lead: Lead, leader: Lead) -> bool:
     return (leader.share or 0) < 0.5 if leader.kind == "cohort" else (lead.share or 0) >= 0.5
 
 
-def _is_settled(state: State, leads: list[Lead]) -> bool:
+def _is_settled(caller: Caller, name: str, leads: list[Lead]) -> bool:
     """A cohort is tested against all the rest. A service is tested against its past, which shows no late rival."""
-    supported = any(standing.disposition == "Supported" for standing in state.standings.values())
-    return supported and leads[0].kind == "cohort"
+    if not leads or leads[0].kind != "cohort":
+        return False
+    standings = Record.load(caller.store, name).state.standings
+    return any(standing.disposition == "Supported" for standing in standings.values())
 
 
 def _screen(caller: Caller, request: Screen) -> Screened:

@@ -17,6 +17,10 @@ Cohort = dict[str, Value | list[Value]]
 EACH_ROW = "*"
 
 
+def as_list(values: Value | list[Value]) -> list[Value]:
+    return values if isinstance(values, list) else [values]
+
+
 class Expectation(Model):
     min_count: int | None = Field(None, ge=0, description="At least this many matching rows")
     max_count: int | None = Field(None, ge=0, description="At most this many; 0 claims absence")

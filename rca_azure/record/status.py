@@ -126,6 +126,11 @@ def signing_step(record: Record) -> str | None:
     return f"It awaits a person's {' and '.join(awaited)}." if awaited else None
 
 
+def review_step(record: Record) -> str | None:
+    """The signing step where a domain review is among it, which the verdict's own next step does not name."""
+    return signing_step(record) if missing_reviews(record) else None
+
+
 def established(record: Record) -> list[str]:
     """Set A of rule 33: the verdict's findings, for as long as nothing overrides it."""
     verdict = record.state.verdict

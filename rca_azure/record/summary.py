@@ -146,7 +146,8 @@ def reconciled_summaries(store: Store) -> tuple[list[Summary], dict[str, str]]:
         with suppress(StoreError):  # A reader need not be allowed to write.
             drop_summary(store, gone)
     for name in sorted(present):
-        if name in summaries and _is_current(summaries[name]):
+        # A request stops waiting when it expires, which no write marks.
+        if name in summaries and not summaries[name].waiting:
             continue
         try:
             record = Record.load_if_present(store, name)
@@ -158,11 +159,6 @@ def reconciled_summaries(store: Store) -> tuple[list[Summary], dict[str, str]]:
             summaries.pop(name, None)
             unreadable[name] = error.message
     return list(summaries.values()), unreadable
-
-
-def _is_current(summary: Summary) -> bool:
-    """A request stops waiting when it expires, which no write marks. An older index names no signatures."""
-    return not summary.waiting and (summary.state != status.READY or bool(summary.signatures))
 
 
 def _includes(record: Record, summary: Summary) -> bool:

@@ -67,15 +67,8 @@ def build_report(record: Record) -> Report:
         redactions=state.notices,
         redaction_effect=_redaction_effect(state, bool(established)),
         paused=state.paused,
-        next_step=_next_step(record),
+        next_step=status.review_step(record) or (verdict.next_step if verdict and not _overruled(record) else None),
     )
-
-
-def _next_step(record: Record) -> str | None:
-    verdict = record.state.verdict
-    if status.missing_reviews(record) and (step := status.signing_step(record)):
-        return step
-    return verdict.next_step if verdict and not _overruled(record) else None
 
 
 def _overruled(record: Record) -> bool:

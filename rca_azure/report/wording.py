@@ -6,7 +6,7 @@ import re
 from datetime import datetime
 
 from rca_azure.record import models as m
-from rca_azure.record.design import Cohort, Design
+from rca_azure.record.design import Cohort, Design, as_list
 from rca_azure.report.view import Report
 from rca_azure.text import shorten
 from rca_azure.times import Window
@@ -64,7 +64,7 @@ def sizes(statistic: m.Statistic, design: Design) -> str:
 def cohort(members: Cohort | str) -> str:
     if isinstance(members, str):
         return "the rest" if members == "rest" else "its own past"
-    listed = {column: value if isinstance(value, list) else [value] for column, value in members.items()}
+    listed = {column: as_list(value) for column, value in members.items()}
     return ", ".join(f"{column}={' or '.join(map(str, values))}" for column, values in listed.items()) or "all rows"
 
 

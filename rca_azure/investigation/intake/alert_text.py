@@ -72,7 +72,7 @@ class AlertTime(Model):
 
 def find_times(text: str) -> tuple[list[AlertTime], datetime | None]:
     """The dated times, and the onset: the one after a word such as `since`, or else the first."""
-    read = [(match, _time(match)) for match in islice(TIME.finditer(text), 10 * MOST_OF_A_KIND)]
+    read = _read_times(text)
     times = [time for _, time in read if time]
     # Where the stated onset cannot be read, no other time stands in for it.
     cued = [time for match, time in read if _is_cued(match)]
@@ -83,12 +83,16 @@ def find_times(text: str) -> tuple[list[AlertTime], datetime | None]:
 def unread_times(text: str) -> list[str]:
     """Each time that ``find_times`` leaves out, with why."""
     unread = []
-    for match in islice(TIME.finditer(text), 10 * MOST_OF_A_KIND):
-        if _time(match) is None:
+    for match, time in _read_times(text):
+        if time is None:
             known = (match["zone"] or "UTC").upper() in _ZONES
             unread.append(f"{match[0]} " + ("is no valid time" if known else "is in an ambiguous or unknown zone"))
     clocks = islice(_CLOCK.finditer(TIME.sub("~", text)), 10 * MOST_OF_A_KIND)
     return distinct([*unread, *(f"{match[0]} has no date" for match in clocks if _is_cued(match))])
+
+
+def _read_times(text: str) -> list[tuple[re.Match[str], AlertTime | None]]:
+    return [(match, _time(match)) for match in islice(TIME.finditer(text), 10 * MOST_OF_A_KIND)]
 
 
 def _is_cued(match: re.Match[str]) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -213,7 +213,15 @@ def _mentions_a_column(expression: str, columns: Columns) -> bool:
 
 def find_column(columns: Columns, pattern: str, *types: str) -> str | None:
     fitting = (column for column, kind in columns.items() if not types or kind in types)
-    return next((column for column in fitting if re.fullmatch(pattern, _plain(column))), None)
+    return first_named(fitting, pattern)
+
+
+def first_named(names: Iterable[str], pattern: str) -> str | None:
+    return next((name for name in names if is_named(name, pattern)), None)
+
+
+def is_named(name: str, pattern: str) -> bool:
+    return re.fullmatch(pattern, _plain(name)) is not None
 
 
 def _plain(name: str) -> str:

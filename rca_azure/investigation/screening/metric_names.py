@@ -7,15 +7,16 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from rca_azure.investigation.screening.layout import find_column
+from rca_azure.investigation.screening.layout import first_named
 from rca_azure.investigation.screening.roles import named_roles, role_of
 
+_MACHINES = "container|pod|computer|host|node|machine|server|resource|instance"
 # In order of preference; each is matched against a whole name in lower case, without its punctuation.
 SERVICE_NAMES = (
     r"(app|cloud)?role(name)?|(micro)?service(name|id)?|svc",
     r"(app|application|component|workload|deployment|job|entity)(name)?",
-    r"(container|pod|computer|host|node|machine|server|resource|instance)(name)?",
-    r"(container|pod|computer|host|node|machine|server|resource|instance)id",
+    rf"({_MACHINES})(name)?",
+    rf"({_MACHINES})id",
 )
 _SELECTOR = re.compile(r"([^{}]*)\{(.*)\}")
 _LABEL = re.compile(r'\b(\w+)="([^"]*)"')
@@ -40,9 +41,8 @@ def name_series(headings: Sequence[str], table: str) -> list[Name]:
         return [Name(heading, title) for heading in headings]
     halves = split_names(headings)
     if len(set(headings)) > 2 and not any(halves) and not named_roles(set(headings)):
-        return [
-            Name(heading, heading) for heading in headings
-        ]  # Whatever they are, they make better leads than a file.
+        # Whatever they are, they make better leads than a file.
+        return [Name(heading, heading) for heading in headings]
     return [Name(*(half or (table, heading))) for half, heading in zip(halves, headings, strict=True)]
 
 
@@ -50,7 +50,7 @@ def _selected(heading: str, title: str) -> Name:
     """From Prometheus's ``metric{service="cart", route="/"}``."""
     selector = _SELECTOR.fullmatch(heading)
     labels = dict(_LABEL.findall(selector[2])) if selector else {}
-    found = (find_column(dict.fromkeys(labels, "string"), pattern) for pattern in SERVICE_NAMES)
+    found = (first_named(labels, pattern) for pattern in SERVICE_NAMES)
     service = labels.pop(next(filter(None, found), ""), title)
     return Name(service, (selector[1].strip() if selector else heading) or labels.pop("__name__", title), labels)
 

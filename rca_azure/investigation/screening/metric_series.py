@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rca_azure.investigation.screening.layout import OUTCOME, find_column
+from rca_azure.investigation.screening.layout import OUTCOME, first_named
 from rca_azure.investigation.screening.metric_names import Name
 from rca_azure.investigation.screening.panel import Floats, Grid, Panel, Signal, panel_of, ratio
 from rca_azure.investigation.screening.roles import Role, role_of
@@ -64,9 +64,10 @@ def _labelled(family: Sequence[Measured], grid: Grid) -> Iterator[Series]:
     telling = [label for label in labels if len({one.name.labels.get(label) for one in family}) > 1]
     stacked = np.array([one.values for one in family])
     present = ~np.isnan(stacked)
+    reporting = present.any(axis=0)
     for one, seen in zip(family, present, strict=True):
         # A series of failures does not exist until the first one.
-        none_yet = _role(one.name) == "errors" and present.any(axis=0) & ~np.logical_or.accumulate(seen)
+        none_yet = _role(one.name) == "errors" and reporting & ~np.logical_or.accumulate(seen)
         yield _judged(replace(one, values=np.where(none_yet, 0.0, one.values)), telling, grid)
     if not (present[:, : grid.before].any(axis=1) & present[:, grid.before :].any(axis=1)).any():
         # A label changed at the onset, so only the average reaches across it.
@@ -86,7 +87,7 @@ def _judged(one: Measured, shown: Sequence[str], grid: Grid) -> Series:
 
 def _role(name: Name) -> Role:
     role = role_of(name.metric)
-    outcome = find_column(dict.fromkeys(name.labels, "string"), OUTCOME)
+    outcome = first_named(name.labels, OUTCOME)
     if outcome and role in ("traffic", "other") and _FAILING.fullmatch(name.labels[outcome]):
         return "errors"
     aggregation = name.labels.get("aggregation")
@@ -95,7 +96,7 @@ def _role(name: Name) -> Role:
     return "other" if any(value in ("idle", "free") for value in name.labels.values()) else role
 
 
-def with_histogram_means(panels: Sequence[Panel]) -> Iterator[Panel]:
+def with_histogram_means(panels: Sequence[Panel]) -> tuple[Panel, ...]:
     """A histogram's sum follows the traffic until it is divided by its count, which may be in another table."""
     by_name = {
         (panel.grid, signal.service, signal.measure): values
@@ -103,6 +104,8 @@ def with_histogram_means(panels: Sequence[Panel]) -> Iterator[Panel]:
         for signal, values in zip(panel.signals, panel.values, strict=True)
         if "count" in signal.measure
     }
+    if not by_name:
+        return tuple(panels)
 
     def mean_of(grid: Grid, signal: Signal, values: Floats) -> Series:
         stem, is_sum = _HISTOGRAM_SUM.subn("", signal.measure)
@@ -112,9 +115,11 @@ def with_histogram_means(panels: Sequence[Panel]) -> Iterator[Panel]:
             return signal, values
         return Signal(signal.service, f"mean {stem}", role, None), ratio(values, counts)
 
-    for panel in panels:
+    def with_means(panel: Panel) -> Panel:
         series = [mean_of(panel.grid, *one) for one in zip(panel.signals, panel.values, strict=True)]
-        yield panel_of(panel.table, panel.grid, series)
+        return panel_of(panel.table, panel.grid, series)
+
+    return tuple(map(with_means, panels))
 
 
 def _silences(series: Sequence[Series], service_column: str | None) -> list[Series]:

@@ -8,7 +8,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rca_azure.investigation.screening.layout import METRIC_NAME, OUTCOME, Columns, find_column, is_confidential
+from rca_azure.investigation.screening.layout import (
+    METRIC_NAME,
+    OUTCOME,
+    Columns,
+    find_column,
+    is_confidential,
+    is_named,
+)
 from rca_azure.investigation.screening.metric_names import SERVICE_NAMES, Name, name_series
 from rca_azure.investigation.screening.metric_series import Measured, as_signals
 from rca_azure.investigation.screening.panel import BUCKET, Floats, Grid, Panel, panel_of, plan_grid, spread
@@ -58,17 +65,13 @@ class MetricTable:
 
     def design(self, keys: Mapping[str, str], column: str) -> dict[str, object]:
         """The metric is a filter and no part of the cohort, so having seen its overall level spoils no test."""
-        value = identifier(column)
+        mean = identifier(column)
+        if self.count and not self.is_total(keys):
+            mean = f"todouble({mean}) / {identifier(self.count)}"
         filters = [f"tostring({identifier(self.metric)}) == {literal(keys[self.metric])}"] if self.metric else []
         filters += [f"isempty(tostring({identifier(label)}))" for label in self.labels if keys.get(label) == ""]
-        cohort = [key for key in keys if key == self.service or (key in self.labels and keys[key])]
-        return {
-            "affected": {key: keys[key] for key in cohort},
-            "where": " and ".join(filters) or None,
-            "mean": f"todouble({value}) / {identifier(self.count)}"
-            if self.count and not self.is_total(keys)
-            else value,
-        }
+        cohort = {key: value for key, value in keys.items() if key == self.service or (key in self.labels and value)}
+        return {"affected": cohort, "where": " and ".join(filters) or None, "mean": mean}
 
     def average(self, column: str) -> str:
         if self.count:
@@ -92,11 +95,12 @@ def metric_table(name: str, time: str, columns: Columns, overrides: Overrides) -
         service = service or next(iter(others), None)
         if not metric and len(numbers) == 1 and role_of(numbers[0]) == "other":
             metric = next((column for column in others if column != service), None)
-    labels = tuple(column for column in columns if column not in (service, metric) and _is_label(column, columns))
+    labels = tuple(one for one, kind in columns.items() if one not in (service, metric) and _is_label(one, kind))
     if value and (metric or value == overrides.value):
-        is_sum = find_column({value: "real"}, _VALUE_NAMES[0])
+        is_sum = is_named(value, _VALUE_NAMES[0])
         count = find_column(columns, _VALUE_COUNT, *_NUMBER) if is_sum else None
-        total = value if count else None if overrides.value else find_column(columns, "total", *_NUMBER)
+        named_total = None if overrides.value else find_column(columns, "total", *_NUMBER)
+        total = value if count else named_total
         return MetricTable(name, time, service, metric if metric != service else None, (value,), count, labels, total)
     numbers = [number for number in numbers if number not in labels]
     return MetricTable(name, time, service, None, tuple(numbers), labels=labels) if numbers else None
@@ -180,7 +184,7 @@ def fetch_readings(telemetry: Telemetry, table: MetricTable, grid: Grid) -> Iter
 
 def _right_way_round(table: MetricTable, readings: Sequence[Reading]) -> MetricTable:
     """Of two columns with unknown names, the metric is the one whose values read as metrics."""
-    if not (table.service and table.metric) or find_column({table.service: "string"}, "|".join(SERVICE_NAMES)):
+    if not (table.service and table.metric) or is_named(table.service, "|".join(SERVICE_NAMES)):
         return table
     as_service, as_metric = (named_roles({keys[column] for keys, _, _ in readings}) for column in table.keys[:2])
     return replace(table, service=table.metric, metric=table.service) if as_service > as_metric else table
@@ -199,13 +203,12 @@ def _names(table: MetricTable, readings: Sequence[Reading]) -> list[Name]:
     ]
 
 
-def _is_label(column: str, columns: Columns) -> bool:
-    one = {column: columns[column]}
-    if columns[column] in _NUMBER:
-        return bool(find_column(one, _NUMERIC_LABEL))
-    return columns[column] == "string" and not (find_column(one, _NO_LABEL) or is_confidential(column))
+def _is_label(column: str, kind: str) -> bool:
+    if kind in _NUMBER:
+        return is_named(column, _NUMERIC_LABEL)
+    return kind == "string" and not (is_named(column, _NO_LABEL) or is_confidential(column))
 
 
 def _is_measure(column: str) -> bool:
-    bookkeeping = find_column({column: "real"}, _NO_MEASURE) and role_of(column) == "other"
+    bookkeeping = is_named(column, _NO_MEASURE) and role_of(column) == "other"
     return not (bookkeeping or _IDENTIFIER.search(column))

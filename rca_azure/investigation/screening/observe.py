@@ -78,7 +78,7 @@ def observe(
             unused.append(name)
     if unused:
         notes.append(f"Not screened, for lack of times with outcomes or numbers: {', '.join(unused)}.")
-    return Observations(tuple(with_histogram_means(panels)), frozenset(edges), tuple(notes))
+    return Observations(with_histogram_means(panels), frozenset(edges), tuple(notes))
 
 
 def _layouts(

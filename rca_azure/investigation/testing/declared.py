@@ -12,7 +12,7 @@ from companions.tables import TRUTH
 from rca_azure.errors import InputError, nearest
 from rca_azure.policy.kql.expressions import expression_columns
 from rca_azure.policy.kql.literals import identifier, literal
-from rca_azure.record.design import EACH_ROW, Cohort, Design, Value
+from rca_azure.record.design import EACH_ROW, Cohort, Design, Value, as_list
 from rca_azure.sources.app_insights_schema import canonical_column
 from rca_azure.sources.protocol import ColumnType
 from rca_azure.times import Window, format_duration, parse_duration, parse_time
@@ -87,7 +87,7 @@ class Table:
     def cohort(self, cohort: Cohort) -> str:
         tests = []
         for path, values in cohort.items():
-            listed = ", ".join(self._typed(path, value) for value in (values if isinstance(values, list) else [values]))
+            listed = ", ".join(self._typed(path, value) for value in as_list(values))
             if not listed:
                 raise InputError(f"The cohort lists no value for {path}.", "Give at least one.")
             tests.append(f"{self.column(path)} in ({listed})")

@@ -10,7 +10,7 @@ from rca_azure.investigation.testing.declared import BlockedError
 from rca_azure.investigation.testing.planning import Draft
 from rca_azure.policy.kql.literals import identifier, literal
 from rca_azure.policy.redaction import stand_in
-from rca_azure.record.design import Cohort, Design, Value
+from rca_azure.record.design import Cohort, Design, Value, as_list
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,7 +22,7 @@ def without_pseudonyms(members: Cohort, drafted: Draft) -> Cohort:
     """A caller who was shown only a pseudonym can still name that cohort."""
     collector, resolved = drafted.collector, Cohort()
     for path, values in members.items():
-        listed = _listed(values)
+        listed = as_list(values)
         if redacted := [value for value in listed if isinstance(value, str) and stand_in(value)]:
             frame = _values(drafted, path)
             originals, shown = frame.iloc[:, 0], collector.case.redactor.frame(frame).iloc[:, 0]
@@ -59,7 +59,7 @@ def _missing(design: Design, drafted: Draft, *, at_least: int) -> Iterator[tuple
     table = drafted.table
     for members in (design.affected, design.control if isinstance(design.control, dict) else {}):
         for path, values in members.items():
-            listed = [str(value) for value in _listed(values)]
+            listed = [str(value) for value in as_list(values)]
             if len(listed) < at_least or table.columns.get(path, "string") not in ("string", "dynamic"):
                 continue
             named = f"{identifier(table.key_name(path))} in~ ({', '.join(map(literal, listed))})"
@@ -87,7 +87,3 @@ def _shown(drafted: Draft, path: str, value: Value) -> Value:
     name = drafted.table.key_name(path)
     shown: Value = drafted.collector.case.redactor.value({name: value}, name)[name]
     return shown
-
-
-def _listed(values: Value | list[Value]) -> list[Value]:
-    return values if isinstance(values, list) else [values]
